@@ -8,6 +8,7 @@ import pandas as pd
 
 from dllm.data.dataset import Dataset
 from dllm.data.reading import read_dataset
+from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import Account, DataSource, examples
 
 FEW_ANSWERS = 5
@@ -54,9 +55,9 @@ class Report:
         return "\n".join(lines)
 
 
-def check_dataset(source: DataSource) -> tuple[Dataset, Report]:
+def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Dataset, Report]:
     account = Account()
-    dataset = read_dataset(source, account)
+    dataset = read_dataset(source, how, account)
     curriculum, responses = dataset.curriculum, dataset.responses
     pairs = np.sort(responses.student * len(curriculum.exercises) + responses.exercise)
     return dataset, Report(

@@ -1,7 +1,7 @@
 """A data set in memory. Ids are kept in indexes, and everything else refers to them by position."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -113,3 +113,13 @@ class Dataset:
     """Sorted ids."""
     curriculum: Curriculum
     responses: Responses
+    roster: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Indexed like `students`, with whichever of these the data gave: the text columns name, class and group, and the
+    floats marks and maximum, which are a student's raw total in a gradebook and the most that it could be."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "roster", self.roster.reindex(self.students))
+
+    def of_students(self, students: np.ndarray) -> Self:
+        """The data set of the students at these sorted, distinct positions."""
+        return replace(self, students=self.students[students], responses=self.responses.of_students(students))

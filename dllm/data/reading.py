@@ -6,13 +6,14 @@ import pandas as pd
 from dllm.data.columns import flags, ids, numbers
 from dllm.data.curricula import read_curriculum
 from dllm.data.dataset import Dataset, Responses
+from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import COLUMNS, Account, DataSource, load_tables
 from dllm.data.tables import Table, TableSource, load_table
 from dllm.data.times import time_column, times
 from dllm.errors import DllmError
 
 
-def read_dataset(source: DataSource, account: Account | None = None) -> Dataset:
+def read_dataset(source: DataSource, how: ReadSettings = AUTOMATIC, account: Account | None = None) -> Dataset:
     """A data set from a folder, a file or frame of responses, or tables by name. `account` hears how it was read."""
     account = account or Account()
     tables = load_tables(source, account)
@@ -38,7 +39,7 @@ def read_dataset(source: DataSource, account: Account | None = None) -> Dataset:
     return Dataset(student.categories.rename("student"), curriculum, responses.sorted())
 
 
-def read_responses(source: TableSource, student: str | None = None) -> pd.DataFrame:
+def read_responses(source: TableSource, student: str | None = None, how: ReadSettings = AUTOMATIC) -> pd.DataFrame:
     """Responses in their given order, perhaps none: student, exercise, correct, and time (NaN where there is none).
 
     With `student`, the table needs no student column: if it has none, all rows are that student's.
@@ -51,7 +52,7 @@ def read_responses(source: TableSource, student: str | None = None) -> pd.DataFr
     return log[["student", "exercise", "correct", "time"]].reset_index(drop=True)
 
 
-def read_pairs(source: TableSource) -> pd.DataFrame:
+def read_pairs(source: TableSource, how: ReadSettings = AUTOMATIC) -> pd.DataFrame:
     """Pairs with clean `student` and `exercise` ids. Other columns and the order of rows are kept."""
     columns = ("student", "exercise")
     table = _load(source, "pairs", columns, columns)
