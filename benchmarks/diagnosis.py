@@ -59,7 +59,7 @@ def compare(data: Path, split: str, noise: float, seeds: int) -> dict[str, objec
 def new_students(data: Path) -> Result:
     """A fifth of the students, with 80% of their answers given as `responses`, or trained on."""
     dataset = read_dataset(data)
-    split = split_responses(dataset.responses, "students", np.random.default_rng(0))
+    split = split_responses(dataset, "students", np.random.default_rng(0))
     others, exercises = split.train + split.validation, dataset.curriculum.exercises.index
     pairs, revealed = (
         pd.DataFrame({"student": dataset.students[rows.student], "exercise": exercises[rows.exercise]})

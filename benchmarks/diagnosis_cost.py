@@ -35,7 +35,7 @@ def contend(name: str, data: Path) -> Result:
         return {"auc": outcome.metrics["auc"], "cpu_seconds": time.process_time() - start}
     from benchmarks import diagnosis_peers
 
-    split = split_responses(dataset.responses, "random", np.random.default_rng(0))
+    split = split_responses(dataset, "random", np.random.default_rng(0))
     return getattr(diagnosis_peers, name)(dataset, split)
 
 

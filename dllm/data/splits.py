@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from pandas.util import hash_array
 
-from dllm.data.dataset import Responses
+from dllm.data.dataset import Dataset, Responses
 
 SplitName = Literal["random", "forward", "students", "exercises"]
 NoiseKind = Literal["add", "flip"]
@@ -29,21 +30,31 @@ def default_split(responses: Responses) -> SplitName:
     return "forward" if responses.ordered else "random"
 
 
-def split_responses(responses: Responses, name: SplitName, rng: np.random.Generator) -> Split:
-    return _SPLITS[name](responses, rng)
+def split_responses(dataset: Dataset, name: SplitName, rng: np.random.Generator) -> Split:
+    return _SPLITS[name](dataset, rng)
 
 
-def _random(responses: Responses, rng: np.random.Generator) -> Split:
-    responses = responses.without_order()
-    return _cut(responses, _shuffled_places(len(responses), rng))
+def _random(dataset: Dataset, rng: np.random.Generator) -> Split:
+    """A response's lot comes from its ids, so it keeps its part as the log grows, and its student their profile."""
+    responses = dataset.responses.without_order()
+    students, exercises = (hash_array(ids.to_numpy()) for ids in (dataset.students, dataset.curriculum.exercises.index))
+    pair = (
+        hash_array(students + rng.integers(2**63, dtype=np.uint64))[responses.student] + exercises[responses.exercise]
+    )
+    rows = np.arange(len(pair), dtype=np.uint64)
+    repeat = rows - np.maximum.accumulate(rows * (pair != np.roll(pair, 1)))
+    places = np.empty(len(pair))
+    places[np.argsort(hash_array(pair + repeat))] = rows / len(pair)
+    return _cut(responses, places)
 
 
-def _forward(responses: Responses, rng: np.random.Generator) -> Split:
-    split = _cut(responses, responses.progress())
+def _forward(dataset: Dataset, rng: np.random.Generator) -> Split:
+    split = _cut(dataset.responses, dataset.responses.progress())
     return replace(split, revealed=split.validation)
 
 
-def _students(responses: Responses, rng: np.random.Generator) -> Split:
+def _students(dataset: Dataset, rng: np.random.Generator) -> Split:
+    responses = dataset.responses
     held_out = _shuffled_places(responses.student.max() + 1, rng)[responses.student] >= TEST_FROM
     places = responses.progress() if responses.ordered else _shuffled_places(len(responses), rng)
     validation = ~held_out & (places >= VALIDATION_FROM / TEST_FROM)
@@ -53,8 +64,8 @@ def _students(responses: Responses, rng: np.random.Generator) -> Split:
     )
 
 
-def _exercises(responses: Responses, rng: np.random.Generator) -> Split:
-    responses = responses.without_order()
+def _exercises(dataset: Dataset, rng: np.random.Generator) -> Split:
+    responses = dataset.responses.without_order()
     answered, position = np.unique(responses.exercise, return_inverse=True)
     return _cut(responses, _shuffled_places(len(answered), rng)[position])
 
@@ -68,7 +79,7 @@ def _cut(responses: Responses, places: np.ndarray) -> Split:
     return Split(responses[train], responses[~train & ~test], responses[test], responses[:0])
 
 
-_SPLITS: dict[SplitName, Callable[[Responses, np.random.Generator], Split]] = {
+_SPLITS: dict[SplitName, Callable[[Dataset, np.random.Generator], Split]] = {
     "random": _random,
     "forward": _forward,
     "students": _students,
