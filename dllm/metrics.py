@@ -1,12 +1,20 @@
 """Measures of predictions and of mastery, each over a whole set of answers. One that is undefined is None."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 CALIBRATION_BINS = 10
+
+
+class Bin(NamedTuple):
+    """Answers that were given about the same chance: a point of a reliability diagram."""
+
+    answers: int
+    predicted: float
+    observed: float
 
 
 def prediction_metrics(correct: np.ndarray, probability: np.ndarray) -> dict[str, float | None]:
@@ -38,10 +46,17 @@ def log_loss(correct: np.ndarray, probability: np.ndarray) -> float:
     return float(-np.mean(np.log(np.where(correct, probability, 1 - probability).clip(1e-7))))
 
 
-def ece(correct: np.ndarray, probability: np.ndarray) -> float:
-    """The mean gap between predicted and observed rates, over equally wide bins."""
+def reliability(correct: np.ndarray, probability: np.ndarray) -> list[Bin]:
+    """Those of the equally wide bins that hold an answer."""
     bins = np.minimum(probability * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, probability - correct)).sum() / len(correct))
+    sums = (np.bincount(bins, values).tolist() for values in (None, probability, correct))
+    return [Bin(count, expected / count, right / count) for count, expected, right in zip(*sums, strict=True) if count]
+
+
+def ece(correct: np.ndarray, probability: np.ndarray) -> float:
+    """The mean gap between predicted and observed rates."""
+    bins = reliability(correct, probability)
+    return sum(answers * abs(predicted - observed) for answers, predicted, observed in bins) / len(correct)
 
 
 def doa(exercise: np.ndarray, correct: np.ndarray, mastery: sparse.coo_array) -> float | None:

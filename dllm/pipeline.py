@@ -16,6 +16,7 @@ from dllm.diagnosis.predictor import Tensors
 from dllm.diagnosis.recipes import Recipe
 from dllm.diagnosis.scoring import score
 from dllm.diagnosis.shard import Semantics, Shard
+from dllm.metrics import Bin
 from dllm.model import Model
 from dllm.model.card import Card
 from dllm.model.folder import Contents, version_of
@@ -24,7 +25,7 @@ from dllm.policy.settings import PolicySettings
 from dllm.policy.training import train_with_policy
 from dllm.profiles.stage import Profiles, ProfileSettings, Runner, make_profiles, run_here
 from dllm.training.shards import divide_students
-from dllm.training.workers import Epoch, ThisProcess, Workers
+from dllm.training.workers import Epoch, Report, ThisProcess, Workers
 
 THIS_PROCESS = ThisProcess()
 
@@ -51,13 +52,24 @@ class TrainSettings(Recipe):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Prepared:
+    """All that comes before fitting. The trials of a sweep share it."""
+
     settings: TrainSettings
     """As given, with the split filled in."""
-    ordered: bool
+    split: Split
+    profiles: Profiles | None
+    shards: list[Shard]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    settings: TrainSettings
+    split: Split
     profiles: Profiles | None
     tensors: Tensors
     metrics: dict[str, float | None]
+    reliability: list[Bin]
     curves: list[Epoch]
 
 
@@ -73,12 +85,13 @@ def train(
         settings=outcome.settings.model_dump(mode="json"),
         fingerprint=fingerprint(dataset),
         counts=dict(zip(["students", "exercises", "concepts", "responses"], sizes, strict=True)),
-        ordered=outcome.ordered,
+        ordered=outcome.split.train.ordered,
         profiles=profiles.summary.model_dump() if profiles else None,
         metrics=outcome.metrics,
+        reliability=outcome.reliability,
         curves=outcome.curves,
     )
-    students = Students(dataset.students, dataset.responses, profiles.student_texts if profiles else None)
+    students = Students(dataset.roster, dataset.responses, profiles.student_texts if profiles else None)
     return Model(Contents(card, curriculum, outcome.tensors, students))
 
 
@@ -89,6 +102,31 @@ def profile(dataset: Dataset, settings: TrainSettings, run_profiles: Runner = ru
     )
 
 
+def prepare(
+    dataset: Dataset,
+    settings: TrainSettings,
+    run_profiles: Runner = run_here,
+    worker_count: int = 1,
+    *,
+    refit: bool = False,
+) -> Prepared:
+    """Without `refit`, the shards hold no test row."""
+    settings, split = _split(dataset, settings)
+    profiles = everything = None
+    if settings.needs_profiles:
+        profiles = make_profiles(replace(dataset, responses=split.train), settings.profiles, run_profiles)
+    if refit:
+        everything = dataset.responses if split.train.ordered else dataset.responses.without_order()
+    return Prepared(
+        settings, split, profiles, _shards(dataset, split, everything, profiles, settings.seed, worker_count)
+    )
+
+
+def fit_shards(settings: TrainSettings, shards: list[Shard], workers: Workers, report: Report) -> list[Tensors]:
+    """The tensors of the model that saw only the training rows and then, if the shards allow, of the final one."""
+    return workers.run(partial(train_with_policy, settings, settings.policy), shards, report)
+
+
 def fit_and_score(
     dataset: Dataset,
     settings: TrainSettings,
@@ -97,13 +135,8 @@ def fit_and_score(
     workers: Workers = THIS_PROCESS,
     refit: bool = False,
 ) -> Outcome:
-    settings, split = _split(dataset, settings)
-    ordered = split.train.ordered
-    profiles = None
-    if settings.needs_profiles:
-        profiles = make_profiles(replace(dataset, responses=split.train), settings.profiles, run_profiles)
-    everything = dataset.responses if ordered else dataset.responses.without_order()
-    shards = _shards(dataset, split, everything if refit else None, profiles, settings.seed, workers.count)
+    prepared = prepare(dataset, settings, run_profiles, workers.count, refit=refit)
+    split, ordered = prepared.split, prepared.split.train.ordered
 
     curves: list[Epoch] = []
     with progress_bars() as bars:
@@ -115,18 +148,18 @@ def fit_and_score(
                 bar_of[epoch.task] = bars.add_task(f"Training the {epoch.task}", total=epoch.limit)
             bars.advance(bar_of[epoch.task])
 
-        snapshots = workers.run(partial(train_with_policy, settings, settings.policy), shards, report)
+        snapshots = fit_shards(settings, prepared.shards, workers, report)
         for bar in bars.tasks:  # one that stopped early is finished too
             bars.update(bar.id, total=bar.completed)
 
     tested = settings.restore(dataset.curriculum, ordered, snapshots[0])
-    metrics = score(tested, dataset.curriculum, split.train + split.revealed, split.test)
-    return Outcome(settings, ordered, profiles, snapshots[-1], metrics, curves)
+    scores = score(tested, dataset.curriculum, split.train + split.revealed, split.test)
+    return Outcome(prepared.settings, split, prepared.profiles, snapshots[-1], *scores, curves)
 
 
 def _split(dataset: Dataset, settings: TrainSettings) -> tuple[TrainSettings, Split]:
     name, rng = settings.split or default_split(dataset.responses), np.random.default_rng(settings.seed)
-    split = split_responses(dataset.responses, name, rng)
+    split = split_responses(dataset, name, rng)
     if settings.noise:
         split = replace(split, train=with_noise(split.train, settings.noise, settings.noise_kind, rng))
     return settings.model_copy(update={"split": name}), split

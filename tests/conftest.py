@@ -7,6 +7,8 @@ import pytest
 # The tests share their cores with a Ray cluster, and PyTorch's threads spin while one of them waits for a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+pytest_plugins = ["tests.browser"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_environment(tmp_path_factory):

@@ -1,24 +1,33 @@
 """Scores a trained model on held-out answers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dllm.bank.mastery import DEFAULT_THRESHOLD
 from dllm.data.dataset import Curriculum, Responses
 from dllm.diagnosis.predictor import Predictor
 from dllm.diagnosis.published.predictor import NoMasteryError
-from dllm.metrics import doa, prediction_metrics
+from dllm.metrics import Bin, doa, prediction_metrics, reliability
 
 CELLS_AT_ONCE = 2_000_000
 
 
-def score(predictor: Predictor, curriculum: Curriculum, history: Responses, test: Responses) -> dict[str, float | None]:
+class Scores(NamedTuple):
+    metrics: dict[str, float | None]
+    reliability: list[Bin]
+
+
+def score(predictor: Predictor, curriculum: Curriculum, history: Responses, test: Responses) -> Scores:
     if predictor.bank is None:  # It can't take in the answers that a split reveals, and is scored without them.
         history = history[:0]
-    metrics = prediction_metrics(test.correct, predictor.predict(history, test.student, test.exercise))
+    probability = predictor.predict(history, test.student, test.exercise)
     try:
-        return metrics | {"doa": _doa(predictor, curriculum, history, test)}
+        agreement = _doa(predictor, curriculum, history, test)
     except NoMasteryError:
-        return metrics | {"doa": None}
+        agreement = None
+    metrics = prediction_metrics(test.correct, probability) | {"doa": agreement}
+    return Scores(metrics, reliability(test.correct, probability))
 
 
 def _doa(predictor: Predictor, curriculum: Curriculum, history: Responses, test: Responses) -> float | None:

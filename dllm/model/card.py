@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from dllm.metrics import describe_metrics
+from dllm.metrics import Bin, describe_metrics
 from dllm.training.workers import Epoch
 
 
@@ -23,6 +23,8 @@ class Card(BaseModel):
     """What wrote and embedded the profiles. None if the recipe uses none."""
     metrics: dict[str, float | None]
     """On the test rows, before the model was refitted on every response."""
+    reliability: list[Bin]
+    """Predicted against observed rates, on the same rows."""
     curves: list[Epoch]
 
     def describe_test(self) -> str:

@@ -24,7 +24,7 @@ LINKS = ("q_matrix", "prerequisites", "ancestors")
 REPLACEABLE = {
     *(MANIFEST, WEIGHTS, STUDENTS),
     *(f"{name}.parquet" for name in ("exercises", "concepts", *LINKS)),
-    *(f"{STUDENTS}/{name}" for name in (MANIFEST, WEIGHTS, "ids.parquet", "responses.parquet")),
+    *(f"{STUDENTS}/{name}" for name in (MANIFEST, WEIGHTS, "roster.parquet", "responses.parquet")),
 }
 
 
@@ -33,6 +33,11 @@ class Contents(NamedTuple):
     curriculum: Curriculum
     tensors: Tensors
     students: Students
+
+    @property
+    def personal(self) -> Tensors:
+        """The tensors that have a row for each student."""
+        return {name: tensor for name, tensor in self.tensors.items() if name.startswith(f"{STUDENTS}.")}
 
 
 def check_destination(path: Path) -> None:
@@ -51,14 +56,14 @@ def check_destination(path: Path) -> None:
 def write_folder(path: Path, contents: Contents) -> None:
     check_destination(path)
     card, curriculum, tensors, students = contents
-    personal = {name: tensor for name, tensor in tensors.items() if name.startswith(f"{STUDENTS}.")}
+    personal = contents.personal
     shared = {name: tensor for name, tensor in tensors.items() if name not in personal}
     tables = {"exercises": curriculum.exercises, "concepts": curriculum.concepts}
     tables |= {name: _as_table(getattr(curriculum, name)) for name in LINKS}
     with replacing(path) as draft:
         _write_part(draft, tables, shared, card.model_dump(mode="json"))
         if len(students.ids):
-            tables = {"ids": pd.DataFrame({"profile": students.profiles}, students.ids)}
+            tables = {"roster": students.roster.assign(profile=students.profiles)}
             tables["responses"] = pd.DataFrame(vars(students.responses), copy=False)
             _write_part(draft / STUDENTS, tables, personal, {"version": card.version})
 
@@ -78,7 +83,8 @@ def read_folder(path: Path) -> Contents:
     if about["version"] != card.version:
         raise DllmError(f"The model in {path} is damaged: its {STUDENTS} folder belongs to another model.")
     responses = Responses(*(column.to_numpy(copy=True) for _, column in tables["responses"].items()))
-    students = Students(tables["ids"].index, responses, tables["ids"]["profile"].tolist())
+    profiles = tables["roster"].pop("profile")
+    students = Students(tables["roster"], responses, profiles.tolist() if profiles.notna().any() else None)
     return Contents(card, curriculum, tensors | personal, students)
 
 

@@ -14,7 +14,7 @@ from dllm.assessment.options import TestOptions
 from dllm.assessment.pool import Pool
 from dllm.bank.bank import Bank
 from dllm.bank.mastery import DEFAULT_THRESHOLD, check_threshold, mastery_table
-from dllm.data.dataset import Responses
+from dllm.data.dataset import Dataset, Responses
 from dllm.data.reading import read_pairs, read_responses
 from dllm.data.tables import TableSource
 from dllm.diagnosis.predictor import under
@@ -42,6 +42,12 @@ class Model:
     def save(self, folder: str | PathLike[str], students: bool = True) -> None:
         """Writes the model whole or not at all. Without `students`, it holds nothing about any one student."""
         write_folder(Path(folder), self._contents if students else self._contents._replace(students=Students.nobody()))
+
+    def without_students(self, ids: Iterable[str]) -> Self:
+        """A copy that holds nothing about these students. Its exercises' parameters still rest on their answers."""
+        contents, kept = self._contents, np.flatnonzero(~self.students.isin(list(ids)))
+        tensors = contents.tensors | {name: tensor[kept] for name, tensor in contents.personal.items()}
+        return type(self)(contents._replace(tensors=tensors, students=contents.students.take(kept)))
 
     def predict(self, pairs: TableSource, responses: TableSource | None = None) -> pd.DataFrame:
         """The pairs, with the `probability` that each would be that student's next answer and right."""
@@ -87,6 +93,16 @@ class Model:
             raise DllmError(f"None of the responses is by the student {name!r}.")
         position, history = self._history(pd.Index([name or ""]), new)
         return AdaptiveTest(self.pool, history.of_students(position), TestOptions.parse(options))
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """Its curriculum, with the students and responses that it holds."""
+        held = self._contents.students
+        return Dataset(held.ids, self.curriculum, held.responses, held.roster)
+
+    @property
+    def student_profiles(self) -> list[str] | None:
+        return self._contents.students.profiles
 
     @property
     def bank(self) -> Bank:

@@ -11,14 +11,27 @@ from dllm.data.dataset import Responses
 
 @dataclass(frozen=True, eq=False)
 class Students:
-    ids: pd.Index
+    roster: pd.DataFrame
+    """Indexed by their ids, as in a data set."""
     responses: Responses
     profiles: list[str] | None = None
 
     @classmethod
     def nobody(cls) -> Self:
         positions = np.empty(0, np.int64)
-        return cls(pd.Index([], dtype="str"), Responses(positions, positions, np.empty(0, bool), np.empty(0)))
+        return cls(
+            pd.DataFrame(index=pd.Index([], dtype="str")),
+            Responses(positions, positions, np.empty(0, bool), np.empty(0)),
+        )
+
+    @property
+    def ids(self) -> pd.Index:
+        return self.roster.index
+
+    def take(self, students: np.ndarray) -> Self:
+        """Those at these sorted, distinct positions."""
+        profiles = self.profiles and [self.profiles[student] for student in students]
+        return type(self)(self.roster.iloc[students], self.responses.of_students(students), profiles)
 
     def history(self, ids: pd.Index, new: Responses) -> tuple[np.ndarray, Responses]:
         """The position of each of `ids`, strangers coming after those known, and all of their responses.

@@ -30,6 +30,15 @@ def test_it_works_without_its_students(demo_model, folder):
         loaded.diagnose()
 
 
+def test_a_student_can_be_taken_out_and_the_others_stay_as_they_were(demo_model, folder):
+    demo_model.without_students(["s007"]).save(folder)
+    loaded = dllm.load(folder)
+    assert set(demo_model.students) - set(loaded.students) == {"s007"}
+    assert len(loaded.dataset.responses) == len(demo_tables()["responses"].query("student != 's007'"))
+    assert loaded.student_profiles[-1] == demo_model.student_profiles[-1]
+    pd.testing.assert_frame_equal(loaded.diagnose(students=["s008"]), demo_model.diagnose(students=["s008"]))
+
+
 @pytest.mark.parametrize(
     "name", ["dllm.json", "weights.safetensors", "exercises.parquet", "students/responses.parquet"]
 )
