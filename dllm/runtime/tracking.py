@@ -89,6 +89,14 @@ def load_model(uri: str) -> Model:
         return Model.load(Path(download_artifacts(source, dst_path=scratch, tracking_uri=client.tracking_uri)))
 
 
+def resolve(uri: str) -> str:
+    """`models:/NAME@ALIAS` as the version that it names now. Any other URI comes back as it is."""
+    if not (aliased := re.fullmatch(rf"models:/({NAME})@([\w-]+)", uri)):
+        return uri
+    with _client(f"find {uri}") as client:
+        return f"models:/{aliased[1]}/{client.get_model_version_by_alias(*aliased.groups()).version}"
+
+
 def _locate(client: "MlflowClient", uri: str) -> str:
     """Where the model's files are."""
     if run := re.fullmatch(r"runs:/(\w+)(?:/(.*))?", uri):
