@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from dllm.console import stderr
 from dllm.data.dataset import Dataset
 from dllm.data.reading import read_dataset
 from dllm.data.settings import AUTOMATIC, ReadSettings
@@ -102,3 +103,10 @@ def _oddities(dataset: Dataset) -> Iterator[str]:
 
 def _lookalikes(ids: pd.Index) -> pd.Index:
     return ids[ids.str.normalize("NFKC").str.lower().str.replace(r"\s", "", regex=True).duplicated(keep=False)]
+
+
+def read_aloud(source: DataSource, how: ReadSettings) -> Dataset:
+    """Reads a data set, and prints its check to stderr."""
+    dataset, report = check_dataset(source, how)
+    stderr.print(report.text())
+    return dataset
