@@ -46,7 +46,7 @@ def stop() -> None:
         keeper.terminate()
         keeper.wait()
     stderr.print("The cluster has stopped." if keeper else f"No cluster is running for DLLM_HOME={home()}.")
-    print("unset", *_environment(""))
+    print("unset", *_environment("", ""))
 
 
 @app.command(hidden=True)
@@ -54,16 +54,14 @@ def keep() -> None:
     """Hold the cluster until a signal comes."""
     import ray
 
-    from dllm.runtime.local import local_cluster
+    from dllm.runtime.local import local_cluster, token_file
 
     try:
         with local_cluster(dashboard=True) as cluster:
-            _file("token").touch(0o600)
-            _file("token").write_text(os.environ["RAY_AUTH_TOKEN"])
             state = {
                 "process": [os.getpid(), psutil.Process().create_time()],
                 "dashboard": f"http://{cluster.dashboard_url}",
-                "environment": _environment(ray.get_runtime_context().gcs_address),
+                "environment": _environment(ray.get_runtime_context().gcs_address, str(token_file())),
             }
             _file("json").write_text(json.dumps(state))
             print("ready", flush=True)
@@ -71,13 +69,12 @@ def keep() -> None:
                 signal.pause()
     finally:
         _file("json").unlink(missing_ok=True)
-        _file("token").unlink(missing_ok=True)
 
 
-def _environment(address: str) -> dict[str, str]:
+def _environment(address: str, token: str) -> dict[str, str]:
     return {
         "RAY_ADDRESS": address,
-        "RAY_AUTH_TOKEN_PATH": str(_file("token")),
+        "RAY_AUTH_TOKEN_PATH": token,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
 

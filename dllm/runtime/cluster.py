@@ -3,23 +3,26 @@
 import logging
 import os
 import socket
-from collections.abc import Iterator
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import ray
-from ray._private.state import state
 
 from dllm.errors import DllmError
+from dllm.files import Location, absolute
+from dllm.runtime.autoscaler import HEAD, growth
 from dllm.runtime.local import SCRATCH_PREFIX, local_cluster
 
 
 @contextmanager
-def ray_cluster() -> Iterator[None]:
+def ray_cluster(*, dashboard: bool = False) -> Iterator[None]:
     """Uses the cluster that this process is in, or starts a private one and stops it afterwards.
 
     Ray sets RAY_ADDRESS inside a job. A cluster that merely runs on the same machine is never joined.
+    `dashboard` says whether a private cluster has one.
     """
     if ray.is_initialized():
         yield
@@ -30,24 +33,68 @@ def ray_cluster() -> Iterator[None]:
         finally:
             ray.shutdown()
     else:
-        with local_cluster():
+        with local_cluster(dashboard=dashboard):
             yield
 
 
+def room(*, cpus: float = 1, gpus: float = 0) -> int:
+    """How many bundles of this size the cluster can ever hold at once, each on one node.
+
+    Busy nodes count, and so do those that the autoscaler may add.
+    """
+
+    def on(resources: Mapping[str, float]) -> int:
+        needs = [(resources.get(name, 0), need) for name, need in (("CPU", cpus), ("GPU", gpus)) if need]
+        return min((int(round(has / need, 6)) for has, need in needs), default=sys.maxsize)
+
+    nodes, (node_types, places) = _live_nodes(), growth()
+    grown = sum(on(node) for node in nodes if HEAD in node)
+    for kind in sorted(node_types, key=lambda kind: on(kind.resources), reverse=True):
+        added = min(kind.limit, places)
+        grown += added * on(kind.resources)
+        places -= added
+    return max(grown, sum(map(on, nodes)))
+
+
+def require(count: int, what: str, *, cpus: float = 1, gpus: float = 0) -> None:
+    """Refuses `count` bundles that can never all be placed, for which Ray would wait for ever.
+
+    `what` names one of them, as "training worker" does.
+    """
+    if count > (most := room(cpus=cpus, gpus=gpus)):
+        has = [f"{number} with {shape}" for shape, number in Counter(map(_shape, _live_nodes())).items()]
+        may_have = [f"{kind.limit} with {_shape(kind.resources)}" for kind in growth().node_types]
+        raise DllmError(
+            f"Can't place {_counted(count, what)} with {_shape({'CPU': cpus, 'GPU': gpus})}{' each' * (count > 1)}: "
+            f"this Ray cluster can hold at most {most}. Its nodes: {'; '.join(has)}. "
+            + (f"Its autoscaler's limits: {'; '.join(may_have)}." if may_have else "It doesn't autoscale.")
+        )
+
+
 def capacity(resource: str) -> float:
-    """The most "CPU" or "GPU" that the cluster can ever have, counting the nodes that its autoscaler may add."""
-    scaled_up = state.get_max_resources_from_cluster_config() or {}
-    return max(scaled_up.get(resource, 0), ray.cluster_resources().get(resource, 0))
+    return room(cpus=1) if resource == "CPU" else room(cpus=0, gpus=1)
 
 
-def refuse_temporary(path: Path, what: str) -> None:
+def refuse_temporary(location: Location, what: str) -> None:
     """Ray deletes a job's copy of its working folder, and a private cluster its whole folder, home included."""
-    path = path.resolve()
-    if any(part == "working_dir_files" or part.startswith(SCRATCH_PREFIX) for part in path.parts):
+    path = absolute(location)
+    if any(part == "working_dir_files" or part.startswith(SCRATCH_PREFIX) for part in path.split("/")):
         raise DllmError(
             f"{what} would be {path}, among Ray's temporary files, and be lost with them. "
             "A job runs in a temporary copy of --working-dir: give an absolute path to a place that lasts."
         )
+
+
+def _live_nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _shape(resources: Mapping[str, float]) -> str:
+    return " and ".join(_counted(resources.get(name, 0), name) for name in ("CPU", "GPU"))
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}{'s' * (count != 1)}"
 
 
 def _join(address: str) -> None:

@@ -69,8 +69,16 @@ def local_cluster(*, dashboard: bool = False) -> Iterator[ray._private.worker.Ba
             stack.callback(_stop, set(psutil.Process().children()) - others, scratch)
         # As `ray start` does. Without this file, a submitted job is given the address of any cluster on the machine.
         write_ray_address(ray.get_runtime_context().gcs_address, str(folder / "ray"))
+        if dashboard:
+            token_file().write_text(os.environ["RAY_AUTH_TOKEN"])
+            stderr.print(f"The dashboard asks for the token in {token_file()}", soft_wrap=True)
         signal.signal(signal.SIGTERM, _exit)  # Ray has put in a handler that prints a stack trace.
         yield context
+
+
+def token_file() -> Path:
+    """Where a private cluster with a dashboard keeps its token: in its own folder, which no other user may enter."""
+    return Path(ray.get_runtime_context().get_temp_dir()).with_name("token")
 
 
 def _exit(number: int, _frame: Any) -> None:
@@ -94,6 +102,10 @@ def _separate_home(folder: Path) -> dict[str, str]:
         "HOME": str(folder),
         "DLLM_HOME": str(home()),
         "HF_HOME": HF_HOME,
+        "AWS_CONFIG_FILE": os.environ.get("AWS_CONFIG_FILE", str(Path.home() / ".aws/config")),
+        "AWS_SHARED_CREDENTIALS_FILE": os.environ.get(
+            "AWS_SHARED_CREDENTIALS_FILE", str(Path.home() / ".aws/credentials")
+        ),
         "VLLM_CACHE_ROOT": os.environ.get("VLLM_CACHE_ROOT", str(home() / "vllm")),
         "PYTHONUSERBASE": site.getuserbase(),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),  # A job's `python`.

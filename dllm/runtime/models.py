@@ -1,12 +1,11 @@
 """Finds a model by what a user calls it."""
 
-from os import PathLike
-
+from dllm.files import Location
 from dllm.model import Model
 
 
-def load(model: str | PathLike[str]) -> Model:
-    """Loads a model folder, or an MLflow URI such as `models:/algebra@champion`."""
+def load(model: Location) -> Model:
+    """Loads a model folder, on a disk or on S3, or an MLflow URI such as `models:/algebra@champion`."""
     if str(model).startswith(("models:", "runs:")):
         from dllm.runtime.tracking import load_model
 

@@ -1,4 +1,4 @@
-"""Where dllm keeps its own files, and how it writes a user's without risk to what is there."""
+"""dllm's own folder, and writing on a disk without risk to what is there."""
 
 import os
 import tempfile
