@@ -6,7 +6,7 @@ from scipy import sparse, special
 from dllm.data.dataset import Dataset, Responses
 
 MIN_ANSWERS = 25
-MIN_AGREEMENT = 0.99
+MAX_DIFFERING = 0.01
 MIN_SIZE = 0.5
 """A copy holds at least this share of its original's answers."""
 MARGIN_BITS = 10
@@ -34,12 +34,16 @@ def find_copies(dataset: Dataset) -> np.ndarray:
     copy, original = _candidates(_sketches(responses.student, cells, shape), np.diff(starts))
     own = answers[copy]
     own.sum_duplicates()
-    alike = own.multiply(answers[original]).sum(axis=1) >= MIN_AGREEMENT * np.diff(own.indptr)
+    size = np.diff(own.indptr)
+    differing = size - own.multiply(answers[original]).sum(axis=1)
+    alike = differing <= MAX_DIFFERING * size
     if not alike.any():
         return copy[alike]
-    copy, original, own = copy[alike], original[alike], own[alike]
-    missing = 2 * np.log2(students) + MARGIN_BITS - _surprise(own, np.bincount(cells, minlength=shape[1]))
-    doubtful = (missing > 0) & (missing <= np.diff(own.indptr))
+    copy, original, size, differing = copy[alike], original[alike], size[alike], differing[alike]
+    # Any pair could have matched. An answer that differs could have been any, and may have been the most surprising.
+    needed = 2 * np.log2(students) + MARGIN_BITS + 2 * differing * np.log2(size)
+    missing = needed - _surprise(own[alike], np.bincount(cells, minlength=shape[1]))
+    doubtful = (missing > 0) & (missing <= size)
     if doubtful.any():
         missing[doubtful] -= _unshared_exercises(responses, copy[doubtful], original[doubtful])
     return np.sort(copy[missing <= 0])
