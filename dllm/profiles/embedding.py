@@ -8,7 +8,7 @@ import numpy as np
 
 from dllm.errors import DllmError
 from dllm.profiles.hub import model_folder, model_identity
-from dllm.profiles.jobs import Engine
+from dllm.profiles.jobs import Engine, Results
 
 MAX_TOKENS = 512
 STORED = np.dtype("<f4")
@@ -43,12 +43,8 @@ class Embedding:
             raise DllmError(f"Can't load the embedder {self.model!r}: {error}") from None
         model.max_seq_length = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
 
-        def embed(texts: list[str]) -> list[bytes | None]:
+        def embed(texts: list[str]) -> Results:
             vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
             return [vector.tobytes() for vector in np.asarray(vectors, STORED)]
 
         yield embed
-
-
-def as_matrix(vectors: list[bytes | None]) -> np.ndarray:
-    return np.frombuffer(b"".join(filter(None, vectors)), STORED).reshape(len(vectors), -1)

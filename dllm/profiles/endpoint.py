@@ -19,7 +19,8 @@ from dllm.profiles.writing import Chat
 from dllm.settings import Settings
 
 KEY_VARIABLE = "DLLM_ENDPOINT_KEY"
-PASSING_TROUBLE = {408, 429, 500, 502, 503, 504}
+TOO_MANY_REQUESTS = 429
+PASSING_TROUBLE = {408, TOO_MANY_REQUESTS, 500, 502, 503, 504}
 LONGEST_WAIT_SECONDS = 300
 
 
@@ -64,6 +65,23 @@ def _read_key() -> str:
     return key
 
 
+class _Gate:
+    """A server that asks one request to wait is asking all of them."""
+
+    def __init__(self) -> None:
+        self.stopped = Event()
+        self._opens = 0.0
+
+    def close_for(self, seconds: float) -> None:
+        self._opens = max(self._opens, time.monotonic() + seconds)
+
+    def wait(self) -> bool:
+        """False if the engine was stopped meanwhile."""
+        while not self.stopped.is_set() and (left := self._opens - time.monotonic()) > 0:
+            self.stopped.wait(left)
+        return not self.stopped.is_set()
+
+
 @dataclass(frozen=True)
 class Endpoint:
     name: str
@@ -87,12 +105,12 @@ class Endpoint:
             "max_tokens": form.max_tokens,
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
-        stopped = Event()
+        gate = _Gate()
 
         def chat(prompts: list[str], temperature: float, seed: int) -> list[str | None]:
             sampling = {"temperature": temperature, "seed": seed}
             bodies = [request | sampling | {"messages": form.messages(prompt)} for prompt in prompts]
-            return list(threads.map(lambda body: self._read(self._post(client, body, stopped)), bodies))
+            return list(threads.map(lambda body: self._read(self._post(client, body, gate)), bodies))
 
         with (
             httpx.Client(headers=headers, timeout=self.settings.timeout, limits=limits) as client,
@@ -101,10 +119,13 @@ class Endpoint:
             try:
                 yield chat
             finally:
-                stopped.set()
+                gate.stopped.set()
 
-    def _post(self, client: httpx.Client, body: dict[str, Any], stopped: Event) -> httpx.Response:
+    def _post(self, client: httpx.Client, body: dict[str, Any], gate: _Gate) -> httpx.Response:
+        problem = "is no longer needed"
         for attempt in range(self.settings.retries + 1):
+            if not gate.wait():
+                break
             wait = min(2**attempt / 2, 30)
             try:
                 response = client.post(f"{self.settings.url}/chat/completions", json=body)
@@ -120,8 +141,10 @@ class Endpoint:
                 if wait > LONGEST_WAIT_SECONDS:
                     problem = f"asked for a wait of {wait:.0f} seconds, and {problem}"
                     break
-            if attempt == self.settings.retries or stopped.wait(wait):
-                break
+                if response.status_code == TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+                    gate.close_for(wait)
+            if attempt < self.settings.retries:
+                gate.stopped.wait(wait)
         raise DllmError(f"The endpoint {self.settings.url} {problem}")
 
     def _read(self, response: httpx.Response) -> str | None:

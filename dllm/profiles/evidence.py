@@ -1,7 +1,9 @@
 """What profiles are written from: counts of answers by concept. No id gets past this module."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from dllm.data.dataset import Dataset
+from dllm.data.dataset import Dataset, Responses
 
+BLOCK_ENTRIES = 2**17
 NAME_LENGTH = 80
 NAMED_CONCEPTS = 24
 UNANSWERED = 11
@@ -35,33 +38,51 @@ class Tally:
 
     @cached_property
     def named(self) -> np.ndarray:
-        """The entries that a text names: each row's most answered, which bounds the text's length."""
-        order = np.argsort(self.row * (self.answers.max(initial=0) + 1) - self.answers, kind="stable")
-        place = np.arange(len(order)) - _offsets(self.row, len(self))[self.row]
-        return order[place < NAMED_CONCEPTS]
+        """The entries that a prompt names."""
+        return leading(self.row, self.answers)
 
     def join(self, pieces: pd.Series, separator: str) -> pd.Series:
         """One text a row, from one piece for each named entry."""
-        offsets = _offsets(self.row[self.named], len(self))
-        lists = pa.LargeListArray.from_arrays(offsets, pa.chunked_array(pieces).combine_chunks())
-        return pc.binary_join(lists, pa.scalar(separator, lists.type.value_type)).to_pandas()
+        return joined(pieces, self.row[self.named], len(self), separator)
+
+
+def leading(rows: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of entries sorted by row, each row's largest few, largest first. Naming only those bounds a text's length."""
+    order = np.argsort(rows.astype(np.int64) * (int(sizes.max(initial=0)) + 1) - sizes, kind="stable")
+    return order[np.arange(len(order)) - _offsets(rows, 0)[rows] < NAMED_CONCEPTS]
+
+
+def joined(pieces: pd.Series, rows: np.ndarray, count: int, separator: str) -> pd.Series:
+    """One text for each of `count` rows, from pieces sorted by row."""
+    lists = pa.LargeListArray.from_arrays(_offsets(rows, count), pa.chunked_array(pieces).combine_chunks())
+    return pc.binary_join(lists, pa.scalar(separator, lists.type.value_type)).to_pandas()
 
 
 def _offsets(rows: np.ndarray, count: int) -> np.ndarray:
     return np.append(0, np.bincount(rows, minlength=count).cumsum())
 
 
-def tally_students(dataset: Dataset) -> Tally:
-    responses, q_matrix = dataset.responses, dataset.curriculum.q_matrix
+def blocks(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Ranges of whole rows with few entries in each, so that working memory doesn't grow with the log."""
+    starts = np.unique(np.searchsorted(offsets, np.arange(BLOCK_ENTRIES, offsets[-1], BLOCK_ENTRIES)))
+    rows = len(offsets) - 1
+    return pairwise([0, *starts[starts < rows].tolist(), rows])
+
+
+def tally_students(responses: Responses, students: int, q_matrix: sparse.csr_array) -> Iterator[Tally]:
+    """A tally for each block of students."""
+    offsets = _offsets(responses.student, students)
     # Answers are counted in the real part and right ones in the imaginary, so that both share their entries.
-    counts = sparse.csr_array(
-        (1 + 1j * responses.correct, (responses.student, responses.exercise)),
-        shape=(len(dataset.students), q_matrix.shape[0]),
-    )
-    totals = counts.sum(axis=1)
-    entries = (counts @ q_matrix).sorted_indices().tocoo()
-    columns = totals.imag, totals.real, entries.row, entries.col, entries.data.imag, entries.data.real
-    return Tally(*(column.astype(np.int64) for column in columns))
+    q_matrix = q_matrix.astype(complex)
+    for start, stop in blocks(offsets):
+        block = responses[offsets[start] : offsets[stop]]
+        counts = sparse.csr_array(
+            (1 + 1j * block.correct, (block.student - start, block.exercise)), (stop - start, q_matrix.shape[0])
+        )
+        totals = counts.sum(axis=1)
+        entries = (counts @ q_matrix).sorted_indices().tocoo()
+        columns = totals.imag, totals.real, entries.row, entries.col, entries.data.imag, entries.data.real
+        yield Tally(*(column.astype(np.int64) for column in columns))
 
 
 def tally_exercises(dataset: Dataset) -> Tally:

@@ -1,13 +1,21 @@
 """The slow work of this stage, and where it runs. This process is one runner; `dllm.runtime` supplies Ray Data."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Protocol
 
-Engine = Callable[[list[str]], list[bytes | None]]
-"""Turns a batch of inputs into their results, with None for each that failed."""
+Results = list[bytes | None]
+"""One for each input, and None for each that failed."""
 
-Results = dict[str, bytes | None]
+Engine = Callable[[list[str]], Results]
+
+Inputs = Callable[[], list[str]]
+"""A picklable way to get a batch of inputs. It is called where the engine runs."""
+
+
+def at_hand(texts: Iterable[str]) -> Inputs:
+    return partial(list, list(texts))
 
 
 class Job(Protocol):
@@ -37,8 +45,11 @@ class Job(Protocol):
 class Runner(Protocol):
     def has_gpu(self) -> bool: ...
 
-    def __call__(self, job: Job, batches: Sequence[list[str]], pool_size: int | None) -> Generator[Results]:
-        """Yields each batch's results as it is finished, in any order. Closing the generator stops the engines."""
+    def __call__(self, job: Job, batches: Sequence[Inputs], engines: int) -> Generator[tuple[int, Results]]:
+        """Yields each batch's position and results as it is finished, by at most `engines` engines and in any order.
+
+        Closing the generator stops the engines.
+        """
         ...
 
 
@@ -49,10 +60,10 @@ class InThisProcess:
         # Unlike is_available, this leaves CUDA usable in the process that vLLM forks.
         return torch.cuda.device_count() > 0
 
-    def __call__(self, job: Job, batches: Sequence[list[str]], pool_size: int | None) -> Generator[Results]:
+    def __call__(self, job: Job, batches: Sequence[Inputs], engines: int) -> Generator[tuple[int, Results]]:
         with job.start() as engine:
-            for batch in batches:
-                yield dict(zip(batch, engine(batch), strict=True))
+            for number, inputs in enumerate(batches):
+                yield number, engine(inputs())
 
 
 run_here: Runner = InThisProcess()

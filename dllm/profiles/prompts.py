@@ -20,6 +20,10 @@ Describe the kind of exercise, the skills it takes and how hard it is.
 Reply with one JSON object: "reasoning" weighs the evidence, then "summary" is your description. \
 Keep each under {words} words."""
 
+NAME_BYTES = 242
+"""The most that a name takes in a prompt, with its quotes and escapes."""
+PROMPT_TOKENS = 7680
+"""More than the instruction and the longest record take, even at one token a byte."""
 JSON_TOKENS = 16
 CHARACTERS_PER_WORD = 8
 
@@ -74,9 +78,14 @@ def exercise_prompts(tally: Tally, names: list[str]) -> pd.Series:
 
 
 def _quoted(names: list[str], tally: Tally) -> pd.Series:
+    codes, concepts = pd.factorize(tally.concept[tally.named])
+    return pd.Series([_quote(names[concept]) for concept in concepts], dtype="str").take(codes).reset_index(drop=True)
+
+
+def _quote(name: str) -> str:
     # With < escaped, a name can't spell a chat template's control token, such as <|im_end|>.
-    quoted = [json.dumps(name, ensure_ascii=False).replace("<", r"\u003c") for name in names]
-    return pd.Series(quoted, dtype="str").take(tally.concept[tally.named]).reset_index(drop=True)
+    quoted = json.dumps(name, ensure_ascii=False).replace("<", r"\u003c")
+    return quoted if len(quoted.encode()) <= NAME_BYTES else _quote(name[:-1])
 
 
 def _digits(numbers: np.ndarray) -> pd.Series:

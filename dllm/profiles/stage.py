@@ -1,24 +1,24 @@
 """The profile stage: from a data set's training rows to texts, and from texts to vectors."""
 
-from contextlib import closing
+import tempfile
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from dllm.console import progress_bars, stderr
 from dllm.data.dataset import Dataset
 from dllm.errors import DllmError
 from dllm.profiles import templates
-from dllm.profiles.cache import Cache
-from dllm.profiles.embedding import as_matrix
+from dllm.profiles.describing import describe
+from dllm.profiles.embedding import STORED
 from dllm.profiles.evidence import concept_names, tally_exercises, tally_students
-from dllm.profiles.jobs import Job, Runner, run_here
+from dllm.profiles.jobs import Job, Runner, at_hand, run_here
+from dllm.profiles.parts import digests
 from dllm.profiles.passages import Passages, exercise_content
 from dllm.profiles.pca import principal_components, widened
-from dllm.profiles.prompts import exercise_prompts, student_prompts
 from dllm.profiles.settings import ProfileSettings
+from dllm.profiles.work import Work
 
 __all__ = ["ProfileSettings", "Profiles", "Runner", "Summary", "make_profiles", "run_here"]
 
@@ -74,10 +74,18 @@ class Profiles:
     """Exercises by at most 128, from their own text and options, with a mean squared row norm of 1."""
     concepts: np.ndarray
     """Concepts by 32, from their names, with a mean squared row norm of 1."""
-    student_texts: list[str]
-    """Empty for a student with no answers, and where the language model failed."""
-    exercise_texts: list[str]
+    student_passages: Passages
+    exercise_passages: Passages
     summary: Summary
+
+    @property
+    def student_texts(self) -> list[str]:
+        """Empty for a student with no answers, and where the language model failed. Spelled out anew each time."""
+        return self.student_passages.texts()
+
+    @property
+    def exercise_texts(self) -> list[str]:
+        return self.exercise_passages.texts()
 
     def table(self, dataset: Dataset) -> pd.DataFrame:
         """Every text, with whom or what it describes and what wrote it."""
@@ -91,82 +99,61 @@ def make_profiles(dataset: Dataset, settings: ProfileSettings, run: Runner = run
     """Profiles sum up every response in `dataset`, so it must hold the training rows only."""
     writing = settings.writing(run)
     embedding = settings.embedding(writing, run)
-    names, by_student, by_exercise = concept_names(dataset), tally_students(dataset), tally_exercises(dataset)
+    names, count = concept_names(dataset), len(dataset.students)
 
     counts: dict[str, int] = {}
     if writing:
-        prompts = pd.concat([student_prompts(by_student, names), exercise_prompts(by_exercise, names)])
-        texts, counts = _write(writing, prompts, settings, run)
-        students, exercises = Passages.whole(texts[: len(by_student)]), Passages.whole(texts[len(by_student) :])
+        texts, counts = describe(dataset, writing, settings, run)
+        students, exercises = Passages.whole(texts[:count]), Passages.whole(texts[count:])
+        owners = dataset.students[students.first_rows()]
     else:
-        students = templates.fill(templates.STUDENT, by_student, names)
-        exercises = templates.fill(templates.EXERCISE, by_exercise, names)
-    content, concepts = exercise_content(dataset.curriculum), Passages.whole(names)
+        tallies = tally_students(dataset.responses, count, dataset.curriculum.q_matrix)
+        students = templates.fill(templates.STUDENT, tallies, names)
+        exercises = templates.fill(templates.EXERCISE, [tally_exercises(dataset)], names)
+        owners = dataset.students[:0]  # A template's phrase is about no one.
 
-    phrases = pd.Index(students.phrases + exercises.phrases + content.phrases + concepts.phrases).unique()
-    vectors, embedded = _work_out("Embedding", embedding, phrases.tolist(), settings, run)
-    matrix = as_matrix(vectors)
-
-    def reduce(passages: Passages, width: int) -> np.ndarray:
-        return principal_components(passages.weights, matrix[phrases.get_indexer(pd.Index(passages.phrases))], width)
-
+    kinds = [students, exercises, exercise_content(dataset.curriculum), Passages.whole(names)]
+    work = _embed([phrase for kind in kinds for phrase in kind.phrases], owners, embedding, settings, run)
+    vectors = np.split(_vectors(work), np.cumsum([len(kind.phrases) for kind in kinds]))
+    by_student, by_exercise, content, concepts = map(
+        principal_components, [kind.weights for kind in kinds], vectors, [WIDTH, WIDTH, CONTENT_WIDTH, WIDTH]
+    )
     return Profiles(
-        students=widened(reduce(students, WIDTH), WIDTH) * WIDTH**0.5,
-        exercises=widened(reduce(exercises, WIDTH), WIDTH) * WIDTH**0.5,
-        content=reduce(content, CONTENT_WIDTH),
-        concepts=widened(reduce(concepts, WIDTH), WIDTH),
-        student_texts=students.texts,
-        exercise_texts=exercises.texts,
+        students=widened(by_student, WIDTH) * WIDTH**0.5,
+        exercises=widened(by_exercise, WIDTH) * WIDTH**0.5,
+        content=content,
+        concepts=widened(concepts, WIDTH),
+        student_passages=students,
+        exercise_passages=exercises,
         summary=Summary(
             engine=writing.model.engine if writing else "template",
             model=writing.model.name if writing else None,
             embedder=embedding.model,
-            texts=len(phrases),
-            embedded=embedded,
+            texts=len(work.distinct),
+            embedded=len(work.missing),
             **counts,
         ),
     )
 
 
-def _write(job: Job, prompts: pd.Series, settings: ProfileSettings, run: Runner) -> tuple[list[str], dict[str, int]]:
-    codes, distinct = pd.factorize(prompts)
-    replies, attempted = _work_out("Writing profiles", job, distinct.tolist(), settings, run)
-    failed = replies.count(None)
-    if failed:
-        stderr.print(f"{failed:,} of {len(distinct):,} prompts got no valid reply. Their rows have no profile.")
-    # A missing prompt's code is -1, which picks the empty text at the end.
-    texts = np.array([(reply or b"").decode() for reply in replies] + [""], object)[codes]
-    return texts.tolist(), {
-        "prompts": int(prompts.count()),
-        "distinct": len(distinct),
-        "generated": attempted - failed,
-        "cached": len(distinct) - attempted,
-        "failed": failed,
-    }
-
-
-def _work_out(
-    title: str, job: Job, inputs: list[str], settings: ProfileSettings, run: Runner
-) -> tuple[list[bytes | None], int]:
-    """Each distinct input's result, and how many weren't cached. Every batch is cached as soon as it is finished."""
-    cache = Cache(job.identity)
-    results = cache.read(inputs)
+def _embed(phrases: list[str], owners: pd.Index, job: Job, settings: ProfileSettings, run: Runner) -> Work:
+    work, texts = Work(job, digests(phrases), owners), np.array(phrases, object)
     # Texts of like length need the least padding.
-    missing = sorted((text for text, result in zip(inputs, results, strict=True) if result is None), key=len)
-    if not missing:
-        return results, 0
-    batches = [missing[start : start + job.batch_size] for start in range(0, len(missing), job.batch_size)]
-    failed = 0
-    with progress_bars() as bars, closing(run(job, batches, settings.pool_size)) as finished:
-        bar = bars.add_task(title, total=len(missing))
-        for batch in finished:
-            cache.write(batch)
-            bars.advance(bar, len(batch))
-            failed += list(batch.values()).count(None)
-            if failed > settings.max_failed * len(inputs):
-                raise DllmError(
-                    f"{failed:,} of {len(inputs):,} prompts got only cut-off or invalid replies, which is more than "
-                    f"profiles.max_failed ({settings.max_failed:g}) allows. Raise profiles.max_tokens, or choose "
-                    "another profiles.model. The valid replies are cached."
-                )
-    return cache.read(inputs), len(missing)
+    batches = work.in_batches(work.missing[np.argsort(list(map(len, texts[work.missing])), kind="stable")])
+    work.do("Embedding", batches, [at_hand(texts[rows]) for rows in batches], settings, run)
+    return work
+
+
+def _vectors(work: Work) -> np.ndarray:
+    """Mapped from a nameless file, since a wide vector for each student's text can outgrow memory."""
+    matrix, found = np.empty((0, 0), STORED), 0
+    with tempfile.TemporaryFile() as file:
+        for rows, results in work.cache.read(work.keys):
+            vectors = np.frombuffer(b"".join(results), STORED).reshape(len(rows), -1)
+            if not found:
+                matrix = np.asarray(np.memmap(file, STORED, "w+", shape=(len(work.keys), vectors.shape[1])))
+            matrix[rows] = vectors
+            found += len(rows)
+    if found < len(work.keys):
+        raise DllmError(f"Vectors were removed from {work.cache.folder} while they were in use. Run again.")
+    return matrix

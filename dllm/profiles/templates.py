@@ -1,11 +1,14 @@
 """Profiles without a language model: a short phrase for each concept and level, pooled by count."""
 
+from collections.abc import Iterable
+
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from dllm.profiles.evidence import UNANSWERED, Tally, tenths
 from dllm.profiles.passages import Passages
+
+LEVELS = UNANSWERED + 1
 
 # One template for each tenth of right answers. Sentence models read words far better than numbers.
 STUDENT = (
@@ -22,12 +25,20 @@ EXERCISE = (
 )
 
 
-def fill(templates: tuple[str, ...], tally: Tally, names: list[str]) -> Passages:
-    codes, pairs = pd.factorize(tally.concept * (UNANSWERED + 1) + tenths(tally.right, tally.answers), sort=True)
-    concepts, levels = np.divmod(pairs, UNANSWERED + 1)
+def fill(templates: tuple[str, ...], tallies: Iterable[Tally], names: list[str]) -> Passages:
+    """`tallies` are consecutive blocks of rows."""
+    shares = sparse.vstack([_shares(tally, len(names)) for tally in tallies], format="csr")
+    used = np.zeros(shares.shape[1], bool)
+    used[shares.indices] = True
+    concepts, levels = np.divmod(np.flatnonzero(used), LEVELS)
     phrases = [templates[level].format(names[concept]) for concept, level in zip(concepts, levels, strict=True)]
+    codes = (np.cumsum(used, dtype=np.int32) - 1)[shares.indices]
+    return Passages(phrases, sparse.csr_array((shares.data, codes, shares.indptr), (shares.shape[0], len(phrases))))
+
+
+def _shares(tally: Tally, concepts: int) -> sparse.csr_array:
+    """Rows by every concept and level."""
     counts = np.maximum(tally.answers, 1)
     shares = (counts / np.bincount(tally.row, counts)[tally.row]).astype(np.float32)
-    weights = sparse.csr_array((shares, (tally.row, codes)), (len(tally), len(phrases)))
-    texts = tally.join(pd.Series(phrases, dtype="str").take(codes[tally.named]), " ")
-    return Passages(texts.tolist(), phrases, weights)
+    places = np.array([tally.row, tally.concept * LEVELS + tenths(tally.right, tally.answers)], np.int32)
+    return sparse.csr_array((shares, tuple(places)), (len(tally), concepts * LEVELS))

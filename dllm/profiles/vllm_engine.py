@@ -9,7 +9,7 @@ from typing import Any
 
 from dllm.errors import DllmError
 from dllm.profiles.hub import model_folder, model_identity
-from dllm.profiles.prompts import Form
+from dllm.profiles.prompts import PROMPT_TOKENS, Form
 from dllm.profiles.writing import Chat
 
 ENVIRONMENT = {
@@ -21,10 +21,18 @@ ENVIRONMENT = {
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
 }
 ARGUMENTS = {
-    "max_model_len": 8192,
     "enable_prefix_caching": True,
     # Left free, a model can spend all its tokens on blanks between the fields.
     "structured_outputs_config": {"backend": "xgrammar", "disable_any_whitespace": True},
+}
+# These fit an engine to its machine. A run that is resumed with other values keeps the replies that it has.
+FITTING = {
+    "enable_prefix_caching",
+    "enforce_eager",
+    "gpu_memory_utilization",
+    "max_num_batched_tokens",
+    "max_num_seqs",
+    "tensor_parallel_size",
 }
 
 
@@ -45,7 +53,8 @@ class Vllm:
 
     @property
     def identity(self) -> object:
-        return self.engine, model_identity(self.name), ARGUMENTS | self.arguments
+        arguments = {name: value for name, value in (ARGUMENTS | self.arguments).items() if name not in FITTING}
+        return self.engine, model_identity(self.name), arguments
 
     @contextmanager
     def start(self, form: Form) -> Iterator[Chat]:
@@ -58,7 +67,7 @@ class Vllm:
         from vllm.sampling_params import StructuredOutputsParams
 
         try:
-            llm = LLM(folder, **ARGUMENTS | self.arguments)
+            llm = LLM(folder, **{"max_model_len": PROMPT_TOKENS + form.max_tokens} | ARGUMENTS | self.arguments)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise DllmError(f"vLLM can't start {self.name!r}: {error}") from None
 

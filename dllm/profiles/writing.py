@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from dllm.profiles.jobs import Engine
+from dllm.profiles.jobs import Engine, Results
 from dllm.profiles.prompts import Form, read_summary
 
 # One for each attempt. The likeliest reply comes first; asking for it again would only fail again.
@@ -55,7 +55,7 @@ class Writing:
             yield partial(_write, chat)
 
 
-def _write(chat: Chat, prompts: list[str]) -> list[bytes | None]:
+def _write(chat: Chat, prompts: list[str]) -> Results:
     written: dict[str, bytes] = {}
     for attempt, temperature in enumerate(TEMPERATURES):
         if pending := [prompt for prompt in prompts if prompt not in written]:

@@ -1,20 +1,22 @@
-"""Runs the profile stage's jobs with Ray Data, on a pool of actors that each hold one engine."""
+"""Runs the profile stage's jobs with Ray Data, on an autoscaling pool of actors that each hold one engine."""
 
 import logging
-import math
+import pickle
+import warnings
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 
 import pyarrow as pa
 import ray
 import ray.data
-from ray._private.state import actors
+from ray.exceptions import RayError
 
 from dllm.errors import DllmError
-from dllm.profiles.jobs import Engine, Job, Results, Runner
-from dllm.runtime.cluster import capacity
+from dllm.profiles.jobs import Engine, Inputs, Job, Results, Runner
+from dllm.runtime.cluster import require, room
 
-RESTARTS = 2
+FRUITLESS_POOLS = 3
+BATCHES_IN_FLIGHT = 2
 
 
 class EngineActor:
@@ -23,16 +25,15 @@ class EngineActor:
         self.engine: Engine | None = None
         self.error: str | None = None
         self.resources = ExitStack()
-        # Ray Data restarts a dead actor without end, which would hang the run if the engine can never work.
-        if actors(ray.get_runtime_context().get_actor_id())["NumRestarts"] > RESTARTS:
-            self.error = "A profile engine kept dying, perhaps for lack of memory. The finished batches are cached."
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        """A user's error travels as data, since Ray would print a raised one with its traceback."""
+        """A user's error travels as data, so that it ends the run and isn't taken for a lost batch."""
         if self.error is None:
             try:
+                inputs = pickle.loads(batch["inputs"][0].as_py())()
                 self.engine = self.engine or self.resources.enter_context(self.job.start())
-                return batch.append_column("result", pa.array(self.engine(batch["input"].to_pylist()), pa.binary()))
+                results = pa.array([self.engine(inputs)], pa.list_(pa.binary()))
+                return pa.table({"number": batch["number"], "results": results})
             except DllmError as error:
                 self.error = str(error)
         return pa.table({"error": [self.error]})
@@ -44,41 +45,61 @@ class EngineActor:
 
 class OnRay:
     def has_gpu(self) -> bool:
-        return capacity("GPU") > 0
+        return room(gpus=1) > 0
 
-    def __call__(self, job: Job, batches: Sequence[list[str]], pool_size: int | None) -> Generator[Results]:
-        gpus = job.gpus if self.has_gpu() else 0
-        wanted = pool_size or math.ceil(sum(map(len, batches)) / job.inputs_per_engine)
-        size = max(1, min(wanted, len(batches), _room(gpus)))
+    def __call__(self, job: Job, batches: Sequence[Inputs], engines: int) -> Generator[tuple[int, Results]]:
+        """A pool replaces its dead engines and carries on. The batches that died with them go to the next pool."""
+        pending, fruitless = dict(enumerate(batches)), 0
+        while pending:
+            cause, fruitless = None, fruitless + 1
+            try:
+                # After a pool that finished nothing, the first loss ends the next, and so names its cause.
+                with closing(self._pool(job, pending, engines, losses=engines if fruitless == 1 else 0)) as finished:
+                    for number, results in finished:
+                        del pending[number]
+                        fruitless = 0
+                        yield number, results
+            except RayError as error:
+                cause = error
+            if fruitless == FRUITLESS_POOLS:
+                raise DllmError(
+                    "A profile engine kept dying, perhaps for lack of memory. The finished batches are cached.\n"
+                    f"Ray says: {str(cause).strip().splitlines()[-1]}"
+                )
 
-        inputs = ray.data.from_blocks([pa.table({"input": batch}) for batch in batches])
-        # The stage draws its own progress.
-        inputs.context.enable_progress_bars = False
-        logging.getLogger("ray.data").setLevel(logging.ERROR)
-        outputs = inputs.map_batches(
+    def _pool(self, job: Job, batches: dict[int, Inputs], engines: int, losses: int) -> Generator[tuple[int, Results]]:
+        gpus, most = job.gpus if self.has_gpu() else 0, min(engines, len(batches))
+        require(1, "profile engine", gpus=gpus)
+        size = min(most, room(gpus=gpus))
+        work = ray.data.from_blocks(
+            [pa.table({"number": [number], "inputs": [pickle.dumps(inputs)]}) for number, inputs in batches.items()]
+        )
+        work.context.max_errored_blocks = losses * BATCHES_IN_FLIGHT
+        # The stage draws its own progress, and a lost batch is no news to the user.
+        work.context.enable_progress_bars = False
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated", module=__name__)
+        outputs = work.map_batches(
             EngineActor,
             fn_constructor_args=[job],
-            batch_size=job.batch_size,
+            batch_size=1,
             batch_format="pyarrow",
-            # The pool starts work with its first actor, and so never waits for room that something else holds.
-            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
+            # Work starts with the first actor, and so never waits for room that something else holds.
+            compute=ray.data.ActorPoolStrategy(
+                min_size=1, initial_size=size, max_size=most, max_tasks_in_flight_per_actor=BATCHES_IN_FLIGHT
+            ),
             num_cpus=1,
             num_gpus=gpus,
+            # Ray's own restarts go on without end for an engine that can never work, and log an error even when
+            # all is well. Ray 2.64 is to drop this argument, and names no other in its place.
+            max_restarts=0,
         )
-        with closing(iter(outputs.iter_batches(batch_size=None, batch_format="pyarrow"))) as tables:
+        # Prefetching would hold a finished batch back from the cache until the next one is finished too.
+        with closing(iter(outputs.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0))) as tables:
             for table in tables:
                 if "error" in table.column_names:
                     raise DllmError(table["error"][0].as_py())
-                yield dict(zip(table["input"].to_pylist(), table["result"].to_pylist(), strict=True))
-
-
-def _room(gpus: int) -> int:
-    """How many engines the cluster can hold, each with one CPU and `gpus` GPUs. Ray would wait for ever for none."""
-    room = int(min(capacity("CPU"), capacity("GPU") // gpus if gpus else math.inf))
-    cannot_grow = capacity("GPU") == ray.cluster_resources().get("GPU", 0)
-    if not room or (cannot_grow and all(node["Resources"].get("GPU", 0) < gpus for node in ray.nodes())):
-        raise DllmError(f"A profile engine needs one CPU and {gpus} GPUs on one node, and no node has that many.")
-    return room
+                yield from zip(table["number"].to_pylist(), table["results"].to_pylist(), strict=True)
 
 
 run_on_ray: Runner = OnRay()

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from dllm.data.reading import read_dataset
+from dllm.data.simulation import SimulationSettings, simulate
 from dllm.profiles.embedding import Embedding
 from dllm.profiles.jobs import run_here
 from dllm.profiles.stage import ProfileSettings
@@ -33,6 +34,12 @@ def small_class(make_dataset):
     )
 
 
+@pytest.fixture
+def school():
+    """The tables of 120 students, nearly all with a record of their own."""
+    return simulate(SimulationSettings(students=120, exercises=30, concepts=6, answers=20, ordered=True)).tables
+
+
 class QuickRunner:
     """Runs language models for real, but stands a random vector in for each embedding, and notes what it embedded."""
 
@@ -43,14 +50,15 @@ class QuickRunner:
     def has_gpu(self):
         return self.gpu
 
-    def __call__(self, job, batches, pool_size):
+    def __call__(self, job, batches, engines):
         if not isinstance(job, Embedding):
-            yield from run_here(job, batches, pool_size)
+            yield from run_here(job, batches, engines)
             return
-        for batch in batches:
+        for number, inputs in enumerate(batches):
+            batch = inputs()
             self.embedded += batch
-            generators = {text: np.random.default_rng(zlib.crc32(text.encode())) for text in batch}
-            yield {text: random.standard_normal(160, np.float32).tobytes() for text, random in generators.items()}
+            generators = [np.random.default_rng(zlib.crc32(text.encode())) for text in batch]
+            yield number, [random.standard_normal(160, np.float32).tobytes() for random in generators]
 
 
 @pytest.fixture
@@ -89,6 +97,10 @@ class ChatServer(ThreadingHTTPServer):
 
     def say(self, content, finish_reason="stop"):
         return 200, {}, {"choices": [{"message": {"content": content}, "finish_reason": finish_reason}]}
+
+    @property
+    def asked(self):
+        return [request["messages"][-1]["content"] for request in self.requests]
 
     def settings(self, changes=()):
         url = f"http://127.0.0.1:{self.server_port}/v1/"

@@ -1,14 +1,16 @@
 import json
 
 import numpy as np
+import pytest
 
 from dllm.profiles.evidence import concept_names, tally_exercises, tally_students
-from dllm.profiles.prompts import exercise_prompts, student_prompts
+from dllm.profiles.prompts import PROMPT_TOKENS, Form, exercise_prompts, student_prompts
 
 
 def prompts_of(dataset):
     names = concept_names(dataset)
-    students, exercises = tally_students(dataset), tally_exercises(dataset)
+    (students,) = tally_students(dataset.responses, len(dataset.students), dataset.curriculum.q_matrix)
+    exercises = tally_exercises(dataset)
     return student_prompts(students, names).tolist(), exercise_prompts(exercises, names).tolist()
 
 
@@ -45,3 +47,13 @@ def test_a_long_history_gives_a_bounded_prompt_of_its_most_practised_concepts(ma
     assert len(prompt) < 2500
     assert student["right"] == 5050
     assert [right for _, right, _ in student["concepts"]] == list(range(100, 76, -1))
+
+
+@pytest.mark.parametrize("letter", ["a", "分", "<", "\x01", "😀"])
+def test_no_names_can_overflow_the_context(make_dataset, letter):
+    (student,), _ = prompts_of(make_dataset([("s", f"e{k}", 1, f"{k}{letter * 500}") for k in range(40)]))
+
+    widest_counts, chat_template = 25 * 2 * len("999999999"), 100
+    said = "".join(message["content"] for message in Form(4096).messages(student))
+    assert len(said.encode()) + widest_counts + chat_template < PROMPT_TOKENS
+    assert all(name.endswith(letter * 30) for name, _, _ in json.loads(student)["student"]["concepts"])

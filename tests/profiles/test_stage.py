@@ -1,14 +1,19 @@
 import json
 import pickle
+import re
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from dllm.data.dataset import Responses
+from dllm.data.reading import read_dataset
 from dllm.errors import DllmError
-from dllm.profiles import vllm_engine
+from dllm.profiles import evidence, vllm_engine
 from dllm.profiles.settings import GPU_EMBEDDER
 from dllm.profiles.stage import ProfileSettings, make_profiles
 
@@ -115,13 +120,46 @@ def test_rows_without_answers(small_class, quick, endpoint, engine, kept):
     assert profiles.content.shape == (9, 0)
 
 
-def test_a_damaged_cache_is_explained(small_class, quick, dllm_home):
-    make_profiles(small_class, TEMPLATE, quick)
-    (file,) = dllm_home.glob("profiles-v1*")
-    file.write_bytes(b"junk" * 100)
+@pytest.mark.parametrize("engine", ["template", "endpoint"])
+def test_blocks_change_nothing(school, quick, endpoint, monkeypatch, engine):
+    dataset, settings = read_dataset(school), endpoint.settings() if engine == "endpoint" else TEMPLATE
+    some = ~np.isin(dataset.responses.student, [0, 1, 50, 119])
+    dataset = replace(dataset, responses=dataset.responses[some])
+    whole = make_profiles(dataset, settings, quick)
+    texts = whole.student_texts, whole.exercise_texts
 
-    with pytest.raises(DllmError, match=r"profiles-v1.*delete it"):
-        make_profiles(small_class, TEMPLATE, quick)
+    monkeypatch.setattr(evidence, "BLOCK_ENTRIES", 33)
+    divided = make_profiles(dataset, settings, quick)
+
+    assert (divided.summary.generated, divided.summary.embedded) == (0, 0)
+    assert (divided.student_texts, divided.exercise_texts) == texts
+    np.testing.assert_array_equal(divided.students, whole.students)
+
+
+def test_a_template_names_the_most_answered_concepts_first(make_dataset, quick):
+    rows = [("s", f"e{k}-{n}", 1, f"k{k:02}") for k in range(30) for n in range(1 + k // 2)]
+
+    (text,) = make_profiles(make_dataset(rows), TEMPLATE, quick).student_texts
+
+    assert re.findall(r"k(\d+)", text) == [f"{k + n:02}" for k in range(28, 4, -2) for n in (0, 1)]
+
+
+def test_memory_follows_the_log_and_not_students_by_concepts(make_dataset, quick):
+    students, concepts = 100_000, 400
+    dataset = make_dataset([("s", f"e{k}", 1, f"k{k}") for k in range(concepts)])
+    student, random = np.arange(students).repeat(5), np.random.default_rng(0)
+    exercise, correct = random.integers(concepts, size=len(student)), random.random(len(student)) < 0.5
+    responses = Responses(student, exercise, correct, np.full(len(student), np.nan))
+    dataset = replace(dataset, students=pd.RangeIndex(students).astype("str"), responses=responses)
+
+    tracemalloc.start()
+    try:
+        make_profiles(dataset, TEMPLATE, quick)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert peak < students * concepts * 4 * 0.6
 
 
 @pytest.mark.parametrize("gpu", [False, True])
@@ -161,6 +199,15 @@ def test_a_missing_vllm_is_explained(small_class, quick, monkeypatch):
 def test_bad_settings(values, message):
     with pytest.raises(DllmError, match=message):
         ProfileSettings.parse(values)
+
+
+def test_fitting_vllm_to_other_gpus_keeps_its_replies(quick):
+    def job(**arguments):
+        return ProfileSettings(engine="vllm", vllm=arguments).writing(quick)
+
+    assert job(tensor_parallel_size=4).gpus == 4
+    assert job(tensor_parallel_size=4, gpu_memory_utilization=0.5).identity == job().identity
+    assert job(quantization="fp8").identity != job().identity
 
 
 def test_vllm_arguments_get_their_types():

@@ -1,7 +1,6 @@
+import json
 import os
 import socket
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
 
@@ -10,18 +9,40 @@ import pytest
 import ray
 
 from dllm.errors import DllmError
+from dllm.profiles.jobs import at_hand
 from dllm.profiles.stage import ProfileSettings, make_profiles
 from dllm.runtime import profiling
 from dllm.runtime.profiling import run_on_ray
 
-pytestmark = pytest.mark.usefixtures("ray_session")
+on_ray = pytest.mark.usefixtures("ray_session")
+
+# Each engine waits for its peers before it answers, and says which node and GPUs it has.
+PLACEMENT = """
+import contextlib, json, os, pathlib, sys, time
+import ray
+from dllm.profiles.jobs import at_hand
+from dllm.runtime.cluster import ray_cluster
+from dllm.runtime.profiling import run_on_ray
+
+started, expected = pathlib.Path(sys.argv[1]), int(sys.argv[3])
+
+class Job:
+    gpus = int(sys.argv[2])
+
+    @contextlib.contextmanager
+    def start(self):
+        place = f"{ray.get_runtime_context().get_node_id()} {os.environ['CUDA_VISIBLE_DEVICES']}"
+        (started / f"{place} {os.getpid()}").touch()
+        yield lambda _: time.sleep(len(list(started.iterdir())) < expected) or [place.encode()]
+
+with ray_cluster():
+    finished = run_on_ray(Job(), [at_hand("a")] * 90, 8)
+    print(json.dumps(sorted({place.decode() for _, (place,) in finished})))
+"""
 
 
 def job_of(work, gpus=0):
     class Job:
-        batch_size = 2
-        inputs_per_engine = 1000
-
         @contextmanager
         def start(self):
             engine = f"{os.getpid()} {time.monotonic_ns()}".encode()
@@ -31,6 +52,13 @@ def job_of(work, gpus=0):
     return Job()
 
 
+def run(job, batches, engines=1):
+    """Each batch's results, in order. None may come twice."""
+    finished = sorted(run_on_ray(job, [at_hand(batch) for batch in batches], engines))
+    assert [number for number, _ in finished] == list(range(len(batches)))
+    return [result for _, results in finished for result in results]
+
+
 def assert_cpus_are_freed():
     deadline = time.monotonic() + 20
     while ray.available_resources().get("CPU") != ray.cluster_resources()["CPU"]:
@@ -38,19 +66,21 @@ def assert_cpus_are_freed():
         time.sleep(0.1)
 
 
+@on_ray
 def test_ray_gives_the_profiles_that_this_process_does(demo_dataset, monkeypatch, tmp_path):
     settings = ProfileSettings(engine="template")
-    on_ray = make_profiles(demo_dataset, settings, run_on_ray)
+    there = make_profiles(demo_dataset, settings, run_on_ray)
     assert_cpus_are_freed()
     assert make_profiles(demo_dataset, settings).summary.embedded == 0
 
     monkeypatch.setenv("DLLM_HOME", str(tmp_path))
     here = make_profiles(demo_dataset, settings)
 
-    assert on_ray.summary == here.summary
-    np.testing.assert_allclose(on_ray.students, here.students, atol=0.01)
+    assert there.summary == here.summary
+    np.testing.assert_allclose(there.students, here.students, atol=0.01)
 
 
+@on_ray
 def test_batches_are_shared_among_actors_that_each_start_one_engine(tmp_path):
     def work(text, engine):
         (tmp_path / engine.decode()).touch()
@@ -59,15 +89,15 @@ def test_batches_are_shared_among_actors_that_each_start_one_engine(tmp_path):
         return None if text == "7" else engine
 
     batches = [[str(n), str(n + 1)] for n in range(0, 120, 2)]
-    results = [item for batch in run_on_ray(job_of(work), batches, 2) for item in batch.items()]
+    results = run(job_of(work), batches, 2)
 
-    assert sorted(int(text) for text, _ in results) == list(range(120))
-    assert [text for text, engine in results if engine is None] == ["7"]
-    engines = {engine for _, engine in results if engine}
+    assert len(results) == 120 and results.index(None) == 7
+    engines = set(results) - {None}
     assert len(engines) == len({engine.split()[0] for engine in engines}) == 2
     assert_cpus_are_freed()
 
 
+@on_ray
 def test_a_users_error_arrives_clean_and_frees_the_cluster(demo_dataset):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -78,46 +108,57 @@ def test_a_users_error_arrives_clean_and_frees_the_cluster(demo_dataset):
     assert_cpus_are_freed()
 
 
-def test_a_killed_engine_is_replaced(tmp_path):
+@on_ray
+def test_a_killed_engine_is_replaced_and_only_its_batch_is_redone(tmp_path, capfd):
     def work(text, _):
-        if text == "c" and not (tmp_path / "killed").exists():
+        with (tmp_path / "done").open("a") as done:
+            done.write(text)
+        if text == "d" and not (tmp_path / "killed").exists():
             (tmp_path / "killed").touch()
+            time.sleep(0.5)
             os._exit(1)
         return text.encode()
 
-    batches = list(run_on_ray(job_of(work), [["a", "b"], ["c", "d"]], None))
-
-    assert sorted(result for batch in batches for result in batch.values()) == [b"a", b"b", b"c", b"d"]
-
-
-def test_an_engine_is_given_the_clusters_gpus():
-    """The GPUs exist only in Ray's books, in a cluster of the test's own."""
-    script = """
-import contextlib, os
-from dllm.runtime.cluster import ray_cluster
-from dllm.runtime.profiling import run_on_ray
-
-class Job:
-    gpus, batch_size, inputs_per_engine = 2, 1, 1
-
-    def start(self):
-        return contextlib.nullcontext(lambda batch: [os.environ["CUDA_VISIBLE_DEVICES"].encode()])
-
-with ray_cluster():
-    batches = run_on_ray(Job(), [["a"], ["b"]], None)
-    print(run_on_ray.has_gpu(), [sorted(devices.split(b",")) for batch in batches for devices in batch.values()])
-"""
-    environment = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"GPU": 2}', "CUDA_VISIBLE_DEVICES": "0,1"}
-    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=180)
-    assert done.stdout.splitlines()[-1:] == [f"True {[[b'0', b'1']] * 2}"], done.stderr
+    assert b"".join(run(job_of(work), ["ab", "cd", "ef"])) == b"abcdef"
+    assert "".join(sorted((tmp_path / "done").read_text())) == "abccddef"
+    assert "Traceback" not in "".join(capfd.readouterr())
 
 
-def test_an_engine_that_keeps_dying_ends_the_run():
-    with pytest.raises(DllmError, match="kept dying"):
-        list(run_on_ray(job_of(lambda *_: os._exit(1)), [["a"]], None))
+@on_ray
+@pytest.mark.full
+@pytest.mark.parametrize(("work", "cause"), [(lambda *_: os._exit(1), "died"), (lambda *_: 1 / 0, "division by zero")])
+def test_an_engine_that_keeps_dying_ends_the_run(work, cause):
+    with pytest.raises(DllmError, match=f"(?s)kept dying.*{cause}"):
+        run(job_of(work), ["a"] * 50)
+    assert_cpus_are_freed()
 
 
+@on_ray
 def test_an_engine_that_fits_on_no_node_is_refused(monkeypatch):
     monkeypatch.setattr(profiling.OnRay, "has_gpu", lambda _: True)
     with pytest.raises(DllmError, match="512 GPUs"):
-        list(run_on_ray(job_of(str, gpus=512), [["a"]], None))
+        run(job_of(str, gpus=512), ["a"])
+
+
+@pytest.mark.full
+def test_a_tensor_parallel_group_has_its_gpus_on_one_node(several_nodes, tmp_path):
+    large, _, _ = several_nodes.add(cpus=4, gpus=4), several_nodes.add(gpus=1), several_nodes.add(gpus=1)
+
+    places = [place.split() for place in json.loads(several_nodes.run(PLACEMENT, tmp_path, 2, 2))]
+
+    assert [node for node, _ in places] == [large.id] * 2 and len(list(tmp_path.iterdir())) == 2
+    assert sorted(gpu for _, gpus in places for gpu in gpus.split(",")) == ["0", "1", "2", "3"]
+
+
+@pytest.mark.full
+def test_the_pool_grows_to_an_engine_for_each_gpu_as_nodes_join(several_nodes, tmp_path):
+    first = several_nodes.add(cpus=4, gpus=2)
+    job = several_nodes.start("-c", PLACEMENT, tmp_path, 1, 3)
+    while job.poll() is None and not list(tmp_path.iterdir()):
+        time.sleep(0.1)
+    second = several_nodes.add(cpus=4, gpus=1)
+
+    printed, errors = job.communicate(timeout=150)
+
+    assert errors == "", "Ray has nothing to say about a pool that works"
+    assert set(json.loads(printed)) == {f"{first.id} 0", f"{first.id} 1", f"{second.id} 0"}
