@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from dllm.bank.cells import Cells
+from dllm.bank.cells import Cells, Columns
 from dllm.bank.exercises import Exercises
 from dllm.bank.mastery import MasteryCurves
 from dllm.bank.posterior import Posterior, Prior
@@ -44,7 +44,7 @@ class Bank:
         return Sites(history, students, self.shares, weight).settle(self.prior, self.exercises)
 
     def predict(self, posterior: Posterior, student: np.ndarray, exercise: np.ndarray) -> np.ndarray:
-        cells = Cells(student, exercise, self.shares, self.device)
+        cells = Cells(student, exercise, Columns(self.shares, self.device))
         exercises = self.exercises[torch.as_tensor(exercise, device=self.device)]
         return exercises.chance(*posterior.at(cells).of_pairs(cells)).cpu().numpy()
 

@@ -4,7 +4,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from dllm.bank.cells import Cells
+from dllm.bank.cells import Cells, Columns
 from dllm.bank.exercises import Exercises
 from dllm.bank.posterior import Evidence, Posterior, Prior
 from dllm.data.dataset import Responses
@@ -19,7 +19,7 @@ class Sites:
     def __init__(self, history: Responses, students: int, shares: sparse.csr_array, weight: Tensor):
         """`weight` is how much each answer counts."""
         self.students, self.weight = students, weight
-        self.cells = Cells(history.student, history.exercise, shares, weight.device)
+        self.cells = Cells(history.student, history.exercise, Columns(shares, weight.device))
         self.exercise = torch.as_tensor(history.exercise, device=weight.device)
         self.correct = torch.as_tensor(history.correct).to(weight)
         self._precision, self._shift = weight.new_zeros(2, len(history))

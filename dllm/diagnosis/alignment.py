@@ -106,17 +106,17 @@ class Alignment(nn.Module):
 
     def augment(self, view: View, *keys: int) -> View:
         """In each subgraph and block, links the half of the students with fewest edges to another at random."""
-        degree = view.student_degree.cpu().numpy()
-        node = np.arange(len(degree))
-        student, block = node // 2, node // 2 // BLOCK
-        size = np.minimum(BLOCK, len(self.range) - block * BLOCK)
-        group = 2 * block + node % 2
-        by_degree = np.lexsort((degree, group))
-        rank = np.arange(len(node)) - np.searchsorted(group[by_degree], group[by_degree])
+        degree = view.student_degree.long()
+        node = torch.arange(len(degree), device=degree.device)
+        block = node // (2 * BLOCK)
+        group, size = 2 * block + node % 2, (len(self.range) - block * BLOCK).clamp(max=BLOCK)
+        by_degree = torch.argsort(group * 2**32 + degree, stable=True)
+        rank = node - torch.searchsorted(group[by_degree], group[by_degree])
         low = by_degree[rank < size[by_degree] // 2]
-        shift = 1 + (uniform_for(low + 2 * self.range.start, *keys) * (size[low] - 1)).astype(int)
-        other = 2 * (block[low] * BLOCK + (student[low] % BLOCK + shift) % size[low]) + low % 2
-        links = torch.as_tensor(np.block([[low, other], [other, low]]), device=view.weights.device)
+        lots = torch.as_tensor(uniform_for(low.cpu().numpy() + 2 * self.range.start, *keys), device=low.device)
+        shift = 1 + (lots * (size[low] - 1)).long()
+        other = 2 * (block[low] * BLOCK + (low // 2 % BLOCK + shift) % size[low]) + low % 2
+        links = torch.stack([torch.cat([low, other]), torch.cat([other, low])])
         return View(view.graph, view.weights, links)
 
     def forward(

@@ -7,10 +7,9 @@ import warnings
 from collections.abc import Sequence
 from functools import reduce
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric import EdgeIndex
+from torch.nn.functional import embedding_bag
 
 from dllm.bank.cells import sum_into
 from dllm.data.dataset import Responses
@@ -22,10 +21,11 @@ warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invaria
 class Edges:
     """Edges in one direction, in the order that a sparse product needs."""
 
-    def __init__(self, source: np.ndarray, target: np.ndarray, size: tuple[int, int], device: torch.device):
-        order = np.lexsort((source, target))
-        self._order = torch.as_tensor(order, device=device)
-        index = torch.as_tensor(np.stack([target[order], source[order]]), device=device)
+    def __init__(self, source: Tensor, target: Tensor, size: tuple[int, int]):
+        from torch_geometric import EdgeIndex  # It takes a second to import, and a trained model doesn't need it.
+
+        self._order = torch.argsort(target.long() * size[0] + source, stable=True).int()
+        index = torch.stack([nodes.index_select(0, self._order) for nodes in (target, source)])
         self._index = EdgeIndex(index, sparse_size=size[::-1], sort_order="row")
 
     def send(self, vectors: Tensor, weights: Tensor) -> Tensor:
@@ -36,11 +36,10 @@ class Subgraphs:
     """One worker's students and all exercises, with an edge for each response."""
 
     def __init__(self, responses: Responses, students: int, exercises: int, device: torch.device):
-        student, exercise = (2 * node + responses.correct for node in (responses.student, responses.exercise))
         self.size = (2 * students, 2 * exercises)
-        self.student, self.exercise = (torch.as_tensor(node, device=device) for node in (student, exercise))
-        self.to_students = Edges(exercise, student, self.size[::-1], device)
-        self.to_exercises = Edges(student, exercise, self.size, device)
+        self.student, self.exercise = _nodes(responses, device)
+        self.to_students = Edges(self.exercise, self.student, self.size[::-1])
+        self.to_exercises = Edges(self.student, self.exercise, self.size)
 
 
 class View:
@@ -77,9 +76,18 @@ class View:
             sent = _sum(exercise_layers[:-1]) * exercise_scale
         return _sum(student_layers), _sum(exercise_layers), sent
 
-    def receive(self, sent: Tensor) -> Tensor:
-        """Students' nodes from what exercises send: all that a new student needs."""
-        return self.graph.to_students.send(sent, self.weights) * self._student_scale
+
+def receive(sent: Tensor, history: Responses, students: int) -> Tensor:
+    """Students' nodes from what exercises send: all that a new student needs."""
+    student, exercise = _nodes(history, sent.device)
+    degree = torch.bincount(student, minlength=2 * students)
+    senders = exercise.index_select(0, torch.argsort(student, stable=True))
+    return embedding_bag(senders, sent, (degree.cumsum(0) - degree).int(), mode="sum") * _scale(degree)
+
+
+def _nodes(responses: Responses, device: torch.device) -> list[Tensor]:
+    correct = torch.as_tensor(responses.correct, device=device)
+    return [2 * torch.as_tensor(v, device=device).int() + correct for v in (responses.student, responses.exercise)]
 
 
 def _scale(degree: Tensor) -> Tensor:

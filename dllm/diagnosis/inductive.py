@@ -1,9 +1,11 @@
 """The default kind of model: the bank, with the network's correction if it has one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 from scipy.special import logit
 
 from dllm.bank.bank import Bank
@@ -11,8 +13,11 @@ from dllm.bank.cells import row_shares
 from dllm.bank.mastery import Mastery
 from dllm.data.dataset import Curriculum, Responses
 from dllm.diagnosis.blend import Blend
-from dllm.diagnosis.network import ExerciseState, History, Network
+from dllm.diagnosis.graph import receive
+from dllm.diagnosis.network import ExerciseState, Network
 from dllm.diagnosis.predictor import Tensors, prefixed, under
+from dllm.diagnosis.tallies import Tallies
+from dllm.training.parts import parts_of
 
 CELLS_AT_ONCE = 500_000
 
@@ -28,11 +33,23 @@ def opinions(
     bank: Bank, network: Network, state: ExerciseState, history: Responses, student: np.ndarray, exercise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What a blend takes: the bank's logits, the network's, and how many answers lie behind each pair."""
-    history, students, student = _only(history, student)
-    from_bank = logit(bank.predict(bank.absorb(history, students), student, exercise).astype(float))
-    laid_out = History(history, students, bank.shares, network.ordered, bank.device)
-    answers = [np.bincount(history.student, minlength=students)[student], bank.answers.cpu().numpy()[exercise]]
-    return from_bank, network.predict(state, laid_out, student, exercise), np.stack(answers, axis=1)
+    from_network, answers = np.empty(len(student), np.float32), np.empty(len(student), int)
+    for own, students, pairs, who in _by_part(history, student, bank.device):
+        with torch.no_grad():
+            vectors = network.fusion(receive(state.sent, own, students)).fused
+        tallies = Tallies(own, students, bank.shares, network.ordered, bank.device)
+        from_network[pairs] = network.predict(state, vectors, tallies, who, exercise[pairs])
+        answers[pairs] = np.bincount(own.student, minlength=students)[who]
+    from_bank = logit(chances(bank, history, student, exercise))
+    return from_bank, from_network, np.stack([answers, bank.answers.cpu().numpy()[exercise]], axis=1)
+
+
+def chances(bank: Bank, history: Responses, student: np.ndarray, exercise: np.ndarray) -> np.ndarray:
+    """What the bank alone predicts."""
+    chance = np.empty(len(student))
+    for own, students, pairs, who in _by_part(history, student, bank.device):
+        chance[pairs] = bank.predict(bank.absorb(own, students), who, exercise[pairs])
+    return chance
 
 
 @dataclass(frozen=True)
@@ -45,18 +62,17 @@ class Inductive:
             return correction.blend(
                 *opinions(self.bank, correction.network, correction.state, history, student, exercise)
             )
-        history, students, student = _only(history, student)
-        return self.bank.predict(self.bank.absorb(history, students), student, exercise).astype(float)
+        return chances(self.bank, history, student, exercise)
 
     def mastery(self, history: Responses, students: np.ndarray, threshold: float) -> Mastery:
-        history, count, _ = _only(history, students)
-        posterior, curves = self.bank.absorb(history, count), self.bank.curves
-        step, parts = max(1, CELLS_AT_ONCE // self.bank.shares.shape[1]), []
-        for start in range(0, max(count, 1), step):
-            mean, loadings, own = (part.numpy() for part in posterior.of_students(start, min(start + step, count)))
-            loadings = curves.mix(loadings)
-            variance = np.einsum("skf,skf->sk", loadings, loadings) + curves.mix(own, power=2)
-            parts.append(curves(curves.mix(mean), variance, threshold))
+        curves, step, parts = self.bank.curves, max(1, CELLS_AT_ONCE // self.bank.shares.shape[1]), []
+        for own_history, count, _, _ in _by_part(history, students, self.bank.device):
+            posterior = self.bank.absorb(own_history, count)
+            for start in range(0, max(count, 1), step):
+                mean, loadings, own = (part.numpy() for part in posterior.of_students(start, min(start + step, count)))
+                loadings = curves.mix(loadings)
+                variance = np.einsum("skf,skf->sk", loadings, loadings) + curves.mix(own, power=2)
+                parts.append(curves(curves.mix(mean), variance, threshold))
         return Mastery(*map(np.concatenate, zip(*parts, strict=True)))
 
     def tensors(self) -> Tensors:
@@ -77,7 +93,13 @@ class Inductive:
         return cls(bank, Correction(network.eval(), state, Blend(**under("blend", tensors))))
 
 
-def _only(history: Responses, student: np.ndarray) -> tuple[Responses, int, np.ndarray]:
-    """The history of just these students, their count, and their new positions."""
+def _by_part(
+    history: Responses, student: np.ndarray, device: torch.device
+) -> Iterator[tuple[Responses, int, np.ndarray, np.ndarray]]:
+    """For each part of these students: their history, their count, their pairs, and whose each of those is."""
     students, position = np.unique(student, return_inverse=True)
-    return history.of_students(students), len(students), position
+    history, order = history.of_students(students), np.argsort(position, kind="stable")
+    position = position[order]
+    for part in parts_of(history, len(students), device):
+        pairs = slice(*np.searchsorted(position, [part.start, part.stop]))
+        yield part.take(history), len(part), order[pairs], position[pairs] - part.start

@@ -8,14 +8,12 @@ from pydantic import Field
 from scipy import sparse
 from torch import Tensor, nn
 
-from dllm.bank.cells import sparse_tensor
-from dllm.data.dataset import Responses
+from dllm.bank.cells import Positions, sparse_tensor
 from dllm.diagnosis.alignment import AlignmentSettings, Vectors
-from dllm.diagnosis.graph import Subgraphs, View
 from dllm.diagnosis.tallies import EXERCISE_FEATURES, Tallies, tally_width
 from dllm.training.loop import Schedule
+from dllm.training.parts import ROWS_AT_ONCE
 
-PAIRS_AT_ONCE = 50_000
 OWN_VECTOR_FROM = 200
 """With fewer answers than this, a vector of an exercise's own would only memorise them."""
 OWN_VECTOR_RATE = 0.3
@@ -41,17 +39,6 @@ class NetworkSettings(Schedule):
     """LightGCN layers."""
     alignment: AlignmentSettings = AlignmentSettings()
     """Relation and semantic alignment, and their diffusion models."""
-
-
-class History:
-    """Students' answers, laid out for the network."""
-
-    def __init__(
-        self, responses: Responses, students: int, shares: sparse.csr_array, ordered: bool, device: torch.device
-    ):
-        self.graph = Subgraphs(responses, students, shares.shape[0], device)
-        self.tallies = Tallies(responses, students, shares, ordered, device)
-        self.everything = torch.ones(len(responses), device=device)
 
 
 @dataclass(frozen=True)
@@ -113,7 +100,7 @@ class Network(nn.Module):
         self.head = nn.Sequential(nn.SiLU(), nn.Linear(4 * width, 2 * width), nn.SiLU(), nn.Linear(2 * width, 1))
 
     def forward(
-        self, state: ExerciseState, students: Tensor, tallies: Tensor, student: np.ndarray, exercise: np.ndarray
+        self, state: ExerciseState, students: Tensor, tallies: Tensor, student: Positions, exercise: Positions
     ) -> Tensor:
         """A logit for each pair. `tallies` has a row for each."""
         student_rows, exercise_rows = (torch.as_tensor(rows, device=students.device) for rows in (student, exercise))
@@ -123,12 +110,13 @@ class Network(nn.Module):
         return self.head(hidden)[:, 0] + tallied[:, 0]
 
     @torch.no_grad()
-    def predict(self, state: ExerciseState, history: History, student: np.ndarray, exercise: np.ndarray) -> np.ndarray:
-        students = self.fusion(View(history.graph, history.everything).receive(state.sent)).fused
-        counts = history.tallies.count(history.everything, state.expected)
-        chunks = max(1, len(student) // PAIRS_AT_ONCE)
+    def predict(
+        self, state: ExerciseState, students: Tensor, tallies: Tallies, student: np.ndarray, exercise: np.ndarray
+    ) -> np.ndarray:
+        counts = tallies.count(torch.ones_like(tallies.correct), state.expected)
+        chunks = 1 + 4 * len(student) // ROWS_AT_ONCE[students.device.type]  # A pair takes more room than an answer.
         logits = [
-            self(state, students, history.tallies.features(counts, *pairs), *pairs)
+            self(state, students, tallies.features(counts, *pairs), *pairs)
             for pairs in zip(np.array_split(student, chunks), np.array_split(exercise, chunks), strict=True)
         ]
         return torch.cat(logits).cpu().numpy()

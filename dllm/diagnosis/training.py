@@ -39,13 +39,14 @@ def _train_inductive(
     device: torch.device,
     report: Report,
 ) -> Iterator[Predictor]:
-    train, validation, students = shard.train, shard.validation, len(shard.students)
+    train, validation = shard.train, shard.validation
     hierarchy = Hierarchy(shard, bank_settings, device)
-    bank_task = BankTask(hierarchy, train, validation, students, shard.seed)
+    bank_task = BankTask(hierarchy, train, validation, len(shard.students), shard.seed)
     bank_epochs = fit(bank_task, bank_settings, report)
     bank, correction = bank_task.bank(), None
+    del bank_task  # Its sites take room for every answer.
     if shard.ordered and bank_settings.recency:
-        bank = with_best_half_life(bank, train, validation, students)
+        bank = with_best_half_life(bank, train, validation)
     if network_settings:
         task = NetworkTask(shard, network_settings, device)
         network_epochs = fit(task, network_settings, report)
@@ -56,13 +57,14 @@ def _train_inductive(
 
     if shard.everything is None:
         return
-    bank_task = BankTask(hierarchy, shard.everything, validation[:0], students, shard.seed)
-    _refit(bank_task, bank_settings, 0.3 * bank_epochs, 1.0, report)
     if network_settings and correction:
         task.use(shard.everything, validation[:0])
         # It stopped on the brink of overfitting, and no rows are left to stop it again, so it goes gently.
         _refit(task, network_settings, 0.15 * network_epochs, 0.2, report)
         correction = replace(correction, state=task.state())
+        del task
+    bank_task = BankTask(hierarchy, shard.everything, validation[:0], len(shard.students), shard.seed)
+    _refit(bank_task, bank_settings, 0.3 * bank_epochs, 1.0, report)
     yield Inductive(replace(bank_task.bank(), half_life=bank.half_life), correction)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from dllm.bank.cells import Cells
+from dllm.bank.cells import Cells, Columns
 from dllm.bank.posterior import Evidence, Posterior, Prior
 
 CONCEPTS = 5
@@ -12,7 +12,7 @@ IDENTITY = sparse.eye_array(CONCEPTS, dtype=np.float32, format="csr")
 def example():
     generator = torch.Generator().manual_seed(0)
     loadings, own = torch.randn(CONCEPTS, 2, generator=generator), torch.rand(CONCEPTS, generator=generator)
-    cells = Cells(np.array([1, 1, 1]), np.array([0, 2, 3]), IDENTITY, torch.device("cpu"))
+    cells = Cells(np.array([1, 1, 1]), np.array([0, 2, 3]), Columns(IDENTITY, torch.device("cpu")))
     precision, shift = torch.tensor([0.5, 2.0, 1.0]), torch.tensor([0.3, -1.0, 2.0])
     return Prior(loadings.requires_grad_(), own.requires_grad_()), cells, Evidence(precision, shift, precision)
 
@@ -30,7 +30,7 @@ def test_the_low_rank_posterior_is_the_dense_one():
     mean, covariance, _ = dense_solution(prior, cells, evidence)
     posterior = Posterior(prior, cells, evidence, 2)
     everyone = posterior.of_students(0, 2)
-    asked = posterior.at(Cells(np.ones(CONCEPTS, int), np.arange(CONCEPTS), IDENTITY, torch.device("cpu")))
+    asked = posterior.at(Cells(np.ones(CONCEPTS, int), np.arange(CONCEPTS), Columns(IDENTITY, torch.device("cpu"))))
     for found_mean, loadings, own in ([part[1] for part in everyone], asked):
         assert torch.allclose(found_mean, mean, atol=1e-4)
         assert torch.allclose(loadings @ loadings.T + own.diag(), covariance, atol=1e-4)

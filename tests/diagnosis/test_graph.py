@@ -5,19 +5,23 @@ from torch_geometric.nn import LGConv
 
 from dllm.data.dataset import Responses
 from dllm.diagnosis.alignment import Alignment, AlignmentSettings
-from dllm.diagnosis.graph import Subgraphs, View
+from dllm.diagnosis.graph import Subgraphs, View, receive
 from dllm.training.shards import BLOCK, StudentRange
 
 STUDENTS, EXERCISES = BLOCK + 12, 9
 
 
 @pytest.fixture
-def view():
+def responses():
     rng = np.random.default_rng(0)
     student, exercise = np.sort(rng.integers(STUDENTS, size=600)), rng.integers(EXERCISES, size=600)
-    responses = Responses(student, exercise, rng.random(600) < 0.6, np.zeros(600))
+    return Responses(student, exercise, rng.random(600) < 0.6, np.zeros(600))
+
+
+@pytest.fixture
+def view(responses):
     graph = Subgraphs(responses, STUDENTS, EXERCISES, torch.device("cpu"))
-    return View(graph, torch.tensor(rng.random(600) < 0.8).float())
+    return View(graph, torch.tensor(np.random.default_rng(1).random(600) < 0.8).float())
 
 
 def augmented(view):
@@ -33,7 +37,7 @@ def test_propagation_is_lightgcn_over_the_visible_edges(view, with_links, studen
     students, exercises = start.split(view.graph.size)
     if students_start_as_zero:
         students.zero_()
-    edges = torch.stack([view.graph.student, view.graph.exercise + 2 * STUDENTS])[:, view.weights > 0]
+    edges = torch.stack([view.graph.student, view.graph.exercise + 2 * STUDENTS])[:, view.weights > 0].long()
     edges = torch.cat([edges, edges.flip(0), *[view.links] * with_links], dim=1)
     layers = [start]
     for _ in range(3):
@@ -42,9 +46,9 @@ def test_propagation_is_lightgcn_over_the_visible_edges(view, with_links, studen
     torch.testing.assert_close(torch.cat(found[:2]), torch.stack(layers).mean(0))
 
 
-def test_what_exercises_sent_is_enough_to_compute_a_student(view):
+def test_what_exercises_sent_is_enough_to_compute_a_student(view, responses):
     students, _, sent = view.propagate(None, torch.randn(2 * EXERCISES, 4), 3)
-    torch.testing.assert_close(view.receive(sent), students)
+    torch.testing.assert_close(receive(sent, responses[view.weights.numpy() > 0], STUDENTS), students)
 
 
 def test_augmentation_links_the_less_active_half_within_their_block_and_subgraph(view):

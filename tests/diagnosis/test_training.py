@@ -11,9 +11,11 @@ from dllm.diagnosis.masking import FOLDS, Masking
 from dllm.diagnosis.network import NetworkSettings
 from dllm.diagnosis.shard import Semantics, Shard
 from dllm.diagnosis.task import NetworkTask
+from dllm.training import parts
 from dllm.training.shards import StudentRange
 from dllm.training.workers import ThisProcess
 
+CPU = torch.device("cpu")
 QUICK = {"bank.epochs": 2, "network.epochs": 2}
 
 
@@ -43,7 +45,7 @@ def shards_of(dataset, cuts):
 
 def test_an_ordered_log_hides_everything_after_a_target():
     log = dataset_of(students=50, ordered=True).responses
-    visible, target = Masking(log, 0, ordered=True).draw(0, 1, 0)
+    visible, target = (rows.numpy() for rows in Masking(log, 0, True, CPU).draw(0, 1, 0))
     assert target.any()
     for student in np.unique(log.student[target]):
         own = log.student == student
@@ -51,18 +53,18 @@ def test_an_ordered_log_hides_everything_after_a_target():
 
 
 def test_an_unordered_log_has_each_answer_predicted_once_a_pass():
-    masking = Masking(dataset_of(students=50).responses, 0, ordered=False)
-    assert set(sum(masking.draw(0, 1, fold).target for fold in range(FOLDS))) == {1}
+    masking = Masking(dataset_of(students=50).responses, 0, False, CPU)
+    assert set(sum(masking.draw(0, 1, fold).target for fold in range(FOLDS)).tolist()) == {1}
 
 
 @pytest.mark.parametrize("ordered", [False, True])
 def test_hidden_answers_do_not_reach_the_logits(ordered):
     (shard,) = shards_of(dataset_of(students=50, ordered=ordered), [])
-    hidden = ~Masking(shard.train, 0, ordered).draw(0, 1, 0).visible
+    hidden = ~Masking(shard.train, 0, ordered, CPU).draw(0, 1, 0).visible.numpy()
     logits = []
     for train in (shard.train, replace(shard.train, correct=shard.train.correct ^ hidden)):
         torch.manual_seed(0)
-        task = NetworkTask(replace(shard, train=train), NetworkSettings(), torch.device("cpu"))
+        task = NetworkTask(replace(shard, train=train), NetworkSettings(), CPU)
         torch.nn.init.normal_(task.network.read_tallies)
         task.network.register_forward_hook(lambda module, inputs, output: logits.append(output))
         task((0, 1, 0))
@@ -73,6 +75,18 @@ def test_the_same_seed_gives_the_same_model_and_another_seed_does_not():
     dataset = dataset_of(students=50)
     first, again, other = (pipeline.train(dataset, pipeline.TrainSettings.parse(QUICK, {"seed": s})) for s in (1, 1, 2))
     assert first.card.version == again.card.version != other.card.version
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_log_taken_in_parts_gives_the_model_of_the_whole(monkeypatch, ordered):
+    dataset = dataset_of(students=400, ordered=ordered)
+    settings = pipeline.TrainSettings.parse({"bank.epochs": 1, "network.epochs": 1})
+    whole = pipeline.train(dataset, settings)
+    mastery = whole.diagnose()["mastery"]
+    monkeypatch.setattr(parts, "ROWS_AT_ONCE", dict.fromkeys(parts.ROWS_AT_ONCE, 1500))
+    in_parts = pipeline.train(dataset, settings)
+    assert in_parts.card.metrics == pytest.approx(whole.card.metrics, abs=2e-3)
+    np.testing.assert_allclose(in_parts.diagnose()["mastery"], mastery, atol=2e-3)
 
 
 def test_workers_give_the_gradient_of_one_even_with_uneven_or_empty_shards(ray_session):

@@ -44,7 +44,7 @@ class PublishedTask(Task):
         self.name, self.shard, self.settings = name, shard, settings
         self.framework = FRAMEWORKS[settings.framework](shard, settings, device)
         self.head = HEADS[settings.head](settings.width, len(shard.curriculum.concepts))
-        self.masking = Masking(shard.train, shard.students.start, shard.ordered and settings.hide_targets)
+        self.masking = Masking(shard.train, shard.students.start, shard.ordered and settings.hide_targets, device)
         self.digests = digest(shard.train, len(shard.students))
         self.everything = torch.ones(len(shard.train), device=device)
         self.to(device)
@@ -55,8 +55,8 @@ class PublishedTask(Task):
     def forward(self, batch: Step) -> Tensor:
         mask, visible = self.masking.draw(*batch), self.everything
         if self.settings.hide_targets:
-            visible = torch.as_tensor(mask.visible).to(visible)
-        encoding, asked = self.framework(visible, batch), self.shard.train[mask.target]
+            visible = mask.visible.float()
+        encoding, asked = self.framework(visible, batch), self.shard.train[mask.target.cpu().numpy()]
         logits = self._with(encoding).logits(asked.student, asked.exercise)
         loss = binary_cross_entropy_with_logits(logits, torch.as_tensor(asked.correct).to(logits), reduction="sum")
         return (FOLDS * loss + self.framework.penalty()) / len(visible) + encoding.loss
