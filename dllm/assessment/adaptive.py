@@ -3,7 +3,7 @@
 import math
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Real
 
 import numpy as np
@@ -28,10 +28,15 @@ class AdaptiveTest:
         options = options.model_copy(update={name: fresh[name] for name in fresh if getattr(options, name) is None})
         self.options = options
         """As given, with `seed` and `now` filled in."""
-        self._pool, self._history = pool, history.exercise
+        self.history = history
+        """The answers that it started from."""
+        self._pool = pool
         self._seconds = pool.expected_seconds(options) if options.max_seconds else None
         askable, rng = askable_exercises(pool, options, history.exercise), np.random.default_rng(options.seed)
+        self.askable = int(np.count_nonzero(askable))
+        """How many exercises it had to choose from."""
         self._sitting = Sitting(pool, options, pool.start(options, history), pool.everything, askable[None], rng)
+        self.size = self._sitting.size
 
     def next_exercise(self) -> str | None:
         """The same one until it is answered or skipped. None once the test has ended."""
@@ -55,6 +60,19 @@ class AdaptiveTest:
     def skip(self, exercise: str, seconds: float | None = None) -> None:
         """Uses up a question, and is no evidence about the student."""
         self._record(exercise, 0, seconds)
+
+    def recall(self, exercise: str, correct: bool | None, seconds: float | None) -> None:
+        """Takes an answer that was checked and stored before, or a skip, without the cost of choosing. See `choose`."""
+        self._sitting.stop[0] = 0
+        self._absorb(self._pool.position[exercise], 0 if correct is None else 2 * correct - 1, seconds)
+
+    def choose(self, barred: Collection[str] = ()) -> None:
+        """Decides afresh what to ask next, or to stop. `barred` exercises are passed over, openers too."""
+        self._sitting.stop[0], self._sitting.barred = 0, None
+        if barred:
+            self._sitting.barred = np.zeros(len(self._pool.ids), bool)
+            self._sitting.barred[[self._pool.position[name] for name in barred if name in self._pool.position]] = True
+        self._sitting.choose()
 
     def finish(self) -> None:
         self._sitting.stop[0] = self._sitting.stop[0] or Stop.FINISHED
@@ -83,7 +101,7 @@ class AdaptiveTest:
         return curriculum.concepts.index[ready[np.argsort(mastered[ready], kind="stable")]].tolist()
 
     def _answered(self) -> np.ndarray:
-        return np.concatenate([self._history, self._sitting.asked[self._sitting.signs != 0]])
+        return np.concatenate([self.history.exercise, self._sitting.asked[self._sitting.signs != 0]])
 
     def _record(self, exercise: str, sign: int, seconds: float | None) -> None:
         sitting, position = self._sitting, self._pool.position.get(str(exercise))
@@ -94,8 +112,12 @@ class AdaptiveTest:
         if not sitting.open[0, position]:
             cause = "has been asked already" if position in sitting.asked else "is not one that this test may ask"
             raise DllmError(f"The exercise {exercise!r} {cause}.")
+        if seconds is not None and not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
+            raise DllmError(f"`seconds` should be a number, zero or more, not {seconds!r}.")
+        self._absorb(position, sign, seconds)
+        sitting.choose()
+
+    def _absorb(self, position: int, sign: int, seconds: float | None) -> None:
         if seconds is None:
             seconds = 0.0 if self._seconds is None else self._seconds[position]
-        elif not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
-            raise DllmError(f"`seconds` should be a number, zero or more, not {seconds!r}.")
-        sitting.record(np.array([position]), np.array([sign]), float(seconds))
+        self._sitting.absorb(np.array([position]), np.array([sign]), float(seconds))

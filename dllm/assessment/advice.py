@@ -1,6 +1,7 @@
 """What a teacher is told: why an exercise was chosen, and what to practise."""
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dllm.assessment.selectors import SELECTORS
@@ -35,8 +36,8 @@ def ready_to_practise(curriculum: Curriculum, p_mastered: np.ndarray) -> np.ndar
     weak = p_mastered < 0.5
     _, cycle = connected_components(curriculum.prerequisites, connection="strong")
     before, after = curriculum.prerequisites.nonzero()
-    waiting = after[weak[before] & (cycle[before] != cycle[after])]
-    return weak & (np.bincount(waiting, minlength=len(weak)) == 0)
+    apart = (cycle[before] != cycle[after]).astype(np.float32)
+    return weak & (weak @ sparse.csr_array((apart, (before, after)), curriculum.prerequisites.shape) == 0)
 
 
 def groundwork(curriculum: Curriculum, aim: np.ndarray) -> np.ndarray:

@@ -73,6 +73,7 @@ class Beliefs:
         self._rows[:, : self._rank] = start.loadings
         self._signs = np.repeat(np.array([1, -1], np.float32), [self._rank, answers])
         self._students = np.arange(students)
+        self.size = self._rows.nbytes + 3 * self.mean.nbytes
 
     def update(self, view: np.ndarray, curves: AnswerCurves, sign: np.ndarray) -> None:
         """Takes an answer from each student, and moves to the Gaussian with the posterior's mean and covariance."""

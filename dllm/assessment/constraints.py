@@ -31,6 +31,8 @@ class Openers(Constraint):
 
     def allows(self, sitting: "Sitting") -> np.ndarray:
         waiting = ~(sitting.asked[:, :, None] == self._openers).any(axis=1)
+        if sitting.barred is not None:
+            waiting &= ~sitting.barred[self._openers]
         first = self._openers[waiting.argmax(axis=1), None]
         return (sitting.candidates.exercise == first) | ~waiting.any(axis=1, keepdims=True)
 

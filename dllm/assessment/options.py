@@ -35,13 +35,25 @@ class ScoreWeights(Settings):
     """The weight of the exercise's time, or of its difficulty where no times are known."""
 
 
-class TestOptions(Settings):
-    __test__ = False  # pytest would take it for a class of tests
+class Selection(Settings):
+    """A model keeps one of these, which its tests use unless they are told otherwise."""
 
     selector: str = Field("variance", json_schema_extra={"enum": list(SELECTORS)})
-    """The rule that picks the next exercise."""
+    """The rule that picks the next exercise. By default, the model's own."""
     score: ScoreWeights = ScoreWeights()
     """The weights of the `score` selector."""
+
+    @field_validator("selector")
+    @classmethod
+    def _known_selector(cls, name: str) -> str:
+        if name not in SELECTORS:
+            raise ValueError(f"There is no such selector.{suggestion(name, SELECTORS)}")
+        return name
+
+
+class TestOptions(Selection):
+    __test__ = False  # pytest would take it for a class of tests
+
     concepts: Ids | None = None
     """Aim at these concepts: only their exercises are asked, and only they decide when to stop."""
     variety: float = Field(0.1, ge=0, le=1)
@@ -105,13 +117,6 @@ class TestOptions(Settings):
     @classmethod
     def _from_pairs(cls, shares: Any) -> Any:
         return dict(shares) if isinstance(shares, ItemsView) else shares
-
-    @field_validator("selector")
-    @classmethod
-    def _known_selector(cls, name: str) -> str:
-        if name not in SELECTORS:
-            raise ValueError(f"There is no such selector.{suggestion(name, SELECTORS)}")
-        return name
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,7 +1,7 @@
 """The bank laid out for quick steps. One pool serves every test of a model."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from dllm.assessment.belief import Start, Views
 from dllm.assessment.curves import AnswerCurves
-from dllm.assessment.options import TestOptions
+from dllm.assessment.options import Selection, TestOptions
 from dllm.assessment.selectors import Scorer
 from dllm.bank.bank import Bank
 from dllm.data.dataset import Curriculum, Responses
@@ -34,6 +34,7 @@ class Pool:
         self.bank, self.curriculum = bank, curriculum
         self.policy: Scorer | None = None
         """What the `learned` selector calls."""
+        self.selection = Selection()
         self.ids: list[str] = curriculum.exercises.index.tolist()
         self.position = {exercise: position for position, exercise in enumerate(self.ids)}
         self.active = curriculum.exercises["active"].to_numpy(bool)
@@ -51,6 +52,10 @@ class Pool:
         self._whole_bank = np.bincount(self.view, np.sqrt(self.answers + 1), self.views.shares.shape[0])
         self._stranger = Start.of(self.views, self._whole_bank, np.zeros_like(self.own), self.loadings, self.own)
         self.everything = self.candidates(np.arange(len(self.ids))[None])
+
+    def options(self, *layers: Mapping[str, Any]) -> TestOptions:
+        """A user's options, over the model's own selector."""
+        return TestOptions.parse(self.selection.model_dump(), *layers)
 
     def candidates(self, exercise: np.ndarray) -> Candidates:
         return Candidates(exercise, self.view[exercise], self.curves[exercise])

@@ -39,16 +39,20 @@ class Sitting:
         self.luck = rng.random(askable.shape, np.float32)
         self.open = askable * (1 - options.variety * self.luck)
         """What each slot's merit is multiplied by: zero once it can't be asked."""
+        self.barred: np.ndarray | None = None
+        """Flags the exercises that may not be chosen just now."""
         self.steps = 0
         self.lengths, self.answered = np.zeros((2, students), int)
         self.seconds = np.zeros(students)
         self.stop = np.zeros(students, np.int8)
         self._asked, self._signs = np.zeros((students, longest), int), np.zeros((students, longest), np.float32)
         self._exercise = np.broadcast_to(candidates.exercise, askable.shape)
-        self._cells = candidates.view + self.students[:, None] * self.beliefs.mean.shape[1]
+        self._cells = candidates.view  # A lone student's tests share the pool's.
+        if students > 1:
+            self._cells = self._cells + self.students[:, None] * self.beliefs.mean.shape[1]
         self._scorer = scorer or SELECTORS[options.selector].scores
         self._constraints = constraints_for(self)
-        self._choose()
+        self.choose()
 
     @property
     def asked(self) -> np.ndarray:
@@ -63,8 +67,17 @@ class Sitting:
     def pending(self) -> np.ndarray:
         return self._exercise[self.students, self.choice]
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds of its own."""
+        return 3 * self.open.nbytes + self.beliefs.size
+
     def record(self, slot: np.ndarray, sign: np.ndarray, seconds: np.ndarray | float = 0.0) -> None:
         """Takes each running test's answer to the exercise in its slot, then stops it or chooses its next."""
+        self.absorb(slot, sign, seconds)
+        self.choose()
+
+    def absorb(self, slot: np.ndarray, sign: np.ndarray, seconds: np.ndarray | float) -> None:
         running, exercise = self.stop == 0, self._exercise[self.students, slot]
         self._asked[:, self.steps], self._signs[:, self.steps] = exercise, sign * running
         sign = self._signs[:, self.steps]
@@ -74,10 +87,6 @@ class Sitting:
         self.lengths += running
         self.answered += sign != 0
         self.seconds += seconds * running
-        if self.steps < self.options.max_questions:
-            self._choose()
-        else:
-            self._end(running, Stop.LENGTH)
 
     def run(self, respond: Callable[[np.ndarray], np.ndarray]) -> Iterator[int]:
         """Sits the tests, yielding the step after each. `respond` says if the exercises in these slots go right."""
@@ -108,8 +117,11 @@ class Sitting:
         """Of mastery: students by the concepts aimed at."""
         return self.pool.gauge.standard_error(*self.by_concept()).take(self.aim, axis=1)
 
-    def _choose(self) -> None:
-        self.allowed = self.open
+    def choose(self) -> None:
+        if self.steps == self.options.max_questions:
+            self._end(self.stop == 0, Stop.LENGTH)
+            return
+        self.allowed = self.open if self.barred is None else self.open * ~self.barred[self.candidates.exercise]
         for constraint in self._constraints:
             left = self.allowed.any(axis=1)
             self.allowed = self.allowed * constraint.allows(self)

@@ -19,7 +19,6 @@ def simulate(
 ) -> None:
     """Show the length, precision and exposure that a test's options yield, before any student sits it."""
     from dllm.api import load
-    from dllm.assessment.options import TestOptions
     from dllm.console import stderr
     from dllm.errors import DllmError
     from dllm.evaluation.adaptive_simulation import simulate_tests
@@ -30,10 +29,9 @@ def simulate(
     out = out or home() / "simulation.html"
     if out.suffix.lower() != ".html":
         raise DllmError(f"The plots are a web page, so --out should end in .html, and {out} doesn't.")
-    chosen = TestOptions.parse(
-        {"seed": 0}, read_yaml(settings) if settings else {}, read_assignments(assignments or [])
-    )
-    tests = simulate_tests(load(model).pool, chosen, students)
+    pool = load(model).pool
+    chosen = pool.options({"seed": 0}, read_yaml(settings) if settings else {}, read_assignments(assignments or []))
+    tests = simulate_tests(pool, chosen, students)
     with replacing(out) as draft:
         draft.write_text(simulation_page(tests, chosen), encoding="utf-8")
     lines = (f"{heading:10} {line}" for heading, line in describe(tests.summary()).items())

@@ -30,7 +30,7 @@ def test(
 
     chosen = TestOptions.parse(read_yaml(settings) if settings else {}, read_assignments(assignments or []))
     loaded = load(model)
-    sitting = loaded.start_test(student, responses, **chosen.model_dump())
+    sitting = loaded.start_test(student, responses, **chosen.model_dump(exclude_unset=True))
     if student is not None and responses is None and student.strip() not in loaded.students:
         stderr.print(f"The model doesn't know the student {student!r}, so the test starts from nothing.")
     number = 0
