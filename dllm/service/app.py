@@ -1,97 +1,69 @@
 """The service as a plain FastAPI app."""
 
-import base64
-import hashlib
 import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
-from sqlalchemy.exc import OperationalError
+from fastapi import FastAPI
 
-from dllm.errors import DllmError
-from dllm.model import Model
-from dllm.service.catalogue import Catalogue
-from dllm.service.guard import Guard
+from dllm.service import pages
+from dllm.service.database import Database
+from dllm.service.guard import STUDENT_PATHS, Guard, needs_key
+from dllm.service.metrics import Measured, Metrics
+from dllm.service.problems import refuse_problems
 from dllm.service.proctor import Proctor
-from dllm.service.refusals import STATUS, refusal
-from dllm.service.replies import Health, Refusal
-from dllm.service.routes import session_routes, student_routes
-from dllm.service.store import Store
-from dllm.service.students import Students
+from dllm.service.refusals import STATUS, StoreError
+from dllm.service.replies import Refusal
+from dllm.service.routes import bank, classes, operations, sessions, sitting, students
+from dllm.service.settings import ServiceSettings
+from dllm.service.tokens import Tokens
+from dllm.service.versions import Versions
 
-MOST_PROBLEMS_SHOWN = 5
 
+def create_app(database: Database, versions: Versions, key_digest: bytes, settings: ServiceSettings) -> FastAPI:
+    proctor, tokens = Proctor(database, versions, settings.max_exposure), Tokens.of(database, key_digest)
+    metrics = Metrics(database, versions, gone_after=max(60, 3 * settings.watch_seconds))
 
-def create_app(model: Model, store: Store, key_digest: bytes) -> FastAPI:
-    # FastAPI's documentation pages load their scripts from a CDN.
-    app = FastAPI(title="dllm", version=version("dllm"), docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, key_digest=key_digest)
-    app.exception_handler(DllmError)(_refuse)
-    app.exception_handler(RequestValidationError)(_refuse_invalid)
-    app.exception_handler(400)(_refuse_unreadable)
-    app.exception_handler(OperationalError)(_store_failed)
+    def watch(stopped: threading.Event) -> None:
+        while not stopped.wait(settings.watch_seconds):
+            versions.follow()
+            try:
+                proctor.read_withdrawn()
+                metrics.publish()
+            except StoreError as error:
+                logging.getLogger(__name__).error("%s", error)
 
-    students = Students(model, Catalogue(model.curriculum), store)
-    refusals: dict[int | str, dict[str, Any]] = {code: {"model": Refusal} for code in (401, *STATUS.values(), 422, 503)}
-    for router in (session_routes(Proctor(students)), student_routes(students)):
-        app.include_router(router, responses=refusals)
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        threading.Thread(target=watch, args=(stopped := threading.Event(),), daemon=True).start()
+        yield
+        stopped.set()
 
-    page = files("dllm.service").joinpath("page.html").read_text("utf-8")
-    page_headers = {"Content-Security-Policy": _content_policy(page)}
-
-    @app.get("/", include_in_schema=False)
-    async def test_page() -> HTMLResponse:
-        return HTMLResponse(page, headers=page_headers)
-
-    @app.get("/healthz")
-    async def health() -> Health:
-        """Answers once the model can. It needs no key."""
-        return Health(model_version=model.card.version)
-
-    _declare_key(app.openapi())
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(title="dllm", version=version("dllm"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.add_middleware(Guard, key_digest=key_digest, tokens=tokens, max_queued=settings.max_queued)
+    app.add_middleware(Measured, metrics=metrics)
+    refuse_problems(app)
+    for router in (
+        sessions.routes(proctor, tokens),
+        sitting.routes(proctor),
+        classes.routes(proctor, tokens),
+        students.routes(proctor),
+        bank.routes(proctor),
+        operations.routes(database, versions, metrics),
+    ):
+        app.include_router(router, responses={status: {"model": Refusal} for status in STATUS.values()})
+    app.include_router(pages.router)
+    _declare_access(app.openapi())
     return app
 
 
-def _declare_key(schema: dict[str, Any]) -> None:
+def _declare_access(schema: dict[str, Any]) -> None:
     """The guard stands outside FastAPI's routing, so the schema has to be told of it."""
-    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    schema["security"] = [{"key": []}]
-    schema["paths"]["/healthz"]["get"]["security"] = []
-
-
-def _content_policy(page: str) -> str:
-    """Lets the page run its own script and no other, and reach only this service."""
-    script = page.partition("<script>")[2].partition("</script>")[0]
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return (
-        f"default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'unsafe-inline'; img-src data:; "
-        "connect-src 'self'; frame-ancestors 'none'"
-    )
-
-
-async def _refuse(_request: Request, error: DllmError) -> Response:
-    return refusal(STATUS.get(type(error), 422), str(error))
-
-
-async def _refuse_invalid(request: Request, error: RequestValidationError) -> Response:
-    problems = error.errors()
-    if isinstance(error.body, bytes) or problems[0]["type"] == "json_invalid":
-        return await _refuse_unreadable(request, error)
-    lines = (
-        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
-        for problem in problems[:MOST_PROBLEMS_SHOWN]
-    )
-    return refusal(413 if any(problem["type"] == "too_long" for problem in problems) else 422, "; ".join(lines))
-
-
-async def _refuse_unreadable(_request: Request, _error: Exception) -> Response:
-    return refusal(422, "The body should be valid JSON, sent with `Content-Type: application/json`.")
-
-
-async def _store_failed(_request: Request, error: OperationalError) -> Response:
-    logging.getLogger(__name__).error("The store failed: %s", error.orig)
-    return refusal(503, "The store can't be used just now. Send the request again.", {"Retry-After": "1"})
+    schema["components"]["securitySchemes"] = {name: {"type": "http", "scheme": "bearer"} for name in ("key", "token")}
+    for path, calls in schema["paths"].items():
+        for call in calls.values():
+            call["security"] = [{"key": []}] if needs_key(path) else [{"token": []}] if path in STUDENT_PATHS else []

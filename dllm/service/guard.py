@@ -1,41 +1,78 @@
-"""Checks a request's key and size before anything parses it."""
+"""Checks who sends a request, its size, and whether there is room for it, before anything parses it."""
 
 import hmac
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dllm.errors import DllmError
 from dllm.service.keys import digest
-from dllm.service.refusals import MAX_BODY_BYTES, refusal
+from dllm.service.refusals import MAX_BODY_BYTES, BusyError, NotFoundError, TooLargeError, UnauthorizedError, refusal
+from dllm.service.tokens import Tokens
 
-OPEN_PATHS = {"/", "/healthz", "/openapi.json"}
-TOO_LARGE = f"A request's body may have at most {MAX_BODY_BYTES:,} bytes."
+STUDENT_PATHS = ("/v1/test", "/v1/test/answers")
+SMALL_BODY_BYTES = 256 * 2**10
+LARGE_BODIES_AT_ONCE = 16
+REQUESTS_OF_ONE_TOKEN = 8
+
+
+def needs_key(path: str) -> bool:
+    return path.startswith(("/v1", "/metrics")) and path not in STUDENT_PATHS
 
 
 @dataclass
 class Guard:
     app: ASGIApp
     key_digest: bytes
+    tokens: Tokens
+    max_queued: int
+    _inside: Counter[str] = field(default_factory=Counter)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        handler = self.app
-        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
-            headers = Headers(scope=scope)
-            if not self._has_key(headers):
-                detail = "Send the API key as `Authorization: Bearer KEY`."
-                handler = refusal(401, detail, {"WWW-Authenticate": "Bearer"})
-            elif int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-                handler = refusal(413, TOO_LARGE)
-        await handler(scope, _limited(receive), send)
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        try:
+            most_bytes, queues = self._admit(scope)
+        except DllmError as error:
+            return await refusal(error)(scope, receive, send)
+        self._inside.update(queues)
+        try:
+            return await self.app(scope, _limited(receive, most_bytes), send)
+        finally:
+            self._inside -= Counter(queues)
 
-    def _has_key(self, headers: Headers) -> bool:
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and hmac.compare_digest(digest(key.strip().encode()), self.key_digest)
+    def _admit(self, scope: Scope) -> tuple[int, list[str]]:
+        """The most that the body may hold, and the queues in which the request takes a place."""
+        path, headers = scope["path"].removeprefix(scope.get("root_path", "")), Headers(scope=scope)
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        secret, length = secret.strip() if scheme.lower() == "bearer" else "", int(headers.get("content-length", 0))
+        most_bytes, room = SMALL_BODY_BYTES, {}
+        if path in STUDENT_PATHS:
+            scope["session_id"] = self.tokens.session_of(secret)
+            room = {"all": self.max_queued, scope["session_id"]: REQUESTS_OF_ONE_TOKEN}
+        elif needs_key(path):
+            if not hmac.compare_digest(digest(secret.encode()), self.key_digest):
+                raise UnauthorizedError("Send the API key as `Authorization: Bearer KEY`.")
+            most_bytes, room = MAX_BODY_BYTES, {"all": self.max_queued} if path != "/metrics" else {}
+            if length > SMALL_BODY_BYTES or "transfer-encoding" in headers:
+                room["large"] = LARGE_BODIES_AT_ONCE
+        if "\0" in path:
+            raise NotFoundError("No id holds a NUL character.")
+        if length > most_bytes:
+            raise TooLargeError(_too_large(most_bytes))
+        if any(self._inside[queue] >= places for queue, places in room.items()):
+            raise BusyError("Too many requests are waiting. Send this one again in a moment.")
+        return most_bytes, list(room)
 
 
-def _limited(receive: Receive) -> Receive:
+def _too_large(most_bytes: int) -> str:
+    return f"This request's body may have at most {most_bytes:,} bytes."
+
+
+def _limited(receive: Receive, most_bytes: int) -> Receive:
     """A chunked body states no length, so it is counted as it arrives."""
     size = 0
 
@@ -43,8 +80,8 @@ def _limited(receive: Receive) -> Receive:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise HTTPException(413, TOO_LARGE)
+        if size > most_bytes:
+            raise HTTPException(413, _too_large(most_bytes))
         return message
 
     return counting

@@ -1,151 +1,169 @@
-"""Gives adaptive tests. The store holds their state, so any replica can take any request."""
+"""Gives adaptive tests. The store holds their state, so any replica can take any request.
 
-import secrets
-import threading
-from collections import OrderedDict
-from dataclasses import replace
+A step is worked out on what this replica believes, and the journal stores it only if that still holds. Whoever loses a
+race reads the session again, and finds their answer repeated or contradicted there.
+"""
 
-from dllm.assessment.adaptive import AdaptiveTest
-from dllm.assessment.options import TestOptions
+import math
+from asyncio import to_thread
+
+from dllm.errors import DllmError
+from dllm.service.database import Database, now
+from dllm.service.exposure import Exposure
+from dllm.service.journal import Journal, Verdict
+from dllm.service.records import Records
 from dllm.service.refusals import ConflictError
-from dllm.service.requests import Answer, NewSession
-from dllm.service.store import Question, Result, Session, Start, now
+from dllm.service.requests import Answer, NewSession, check_retry
+from dllm.service.running import Running, WarmTests
+from dllm.service.sessions import Question, Result, Session, Start
+from dllm.service.store import Store
 from dllm.service.students import Students, history_frame
-
-WARM_TESTS = 256
+from dllm.service.versions import Served, Versions
 
 
 class Proctor:
-    def __init__(self, students: Students) -> None:
-        self.students = students
-        self.model, self.catalogue, self.store = students.model, students.catalogue, students.store
-        self._warm = WarmTests()
+    def __init__(self, database: Database, versions: Versions, max_exposure: float | None) -> None:
+        self.versions, self.store, self.records = versions, Store(database), Records(database)
+        self._exposure = Exposure(database, max_exposure) if max_exposure else None
+        self._journal, self._warm = Journal(database, self._exposure), WarmTests()
+        self._withdrawn = self.records.withdrawn()
 
-    def start(self, request: NewSession) -> Session:
-        student, options = request.whose, request.model_dump(include=set(TestOptions.model_fields))
+    def students(self) -> Students:
+        return Students(self.versions.current, self.records)
+
+    def read_withdrawn(self) -> frozenset[str]:
+        self._withdrawn = self.records.withdrawn()
+        return self._withdrawn
+
+    def prepare(self, session_id: str, request: NewSession, class_id: str | None = None) -> Running | Session:
+        """A test that `open` can store, or the session that an earlier try has stored."""
+        if session := self.store.find(session_id):
+            check_retry(session.request, request)
+            return session
+        students, student, options = self.students(), request.whose, request.test_options()
+        served = students.served
         if request.multiple_choice:
-            options["exercises"] = self.catalogue.multiple_choice(request.exercises)
-        start = Start(options, self.students.history(student, request.responses or ()), student in self.model.students)
-        test = self._begin(student, start)
-        start = replace(start, options=test.options.model_dump(mode="json"))  # now with its seed and time
-        session = Session(secrets.token_hex(16), student, self.model.card.version, started_at=now())
-        session, result = self._next_step(session, test)
-        self.store.create(session, start, result)
-        self._warm.put(session, test)
-        return session
-
-    def answer(self, session_id: str, answer: Answer) -> Session:
-        # Whoever loses a race reads the session again, and finds their answer repeated or contradicted there.
-        while not _repeats(session := self.store.session(session_id), answer):
-            pending = session.pending
-            if pending is None:
-                raise ConflictError("This test has ended.")
-            if pending.exercise != answer.exercise:
-                raise ConflictError(f"The pending exercise is {pending.exercise!r}, not {answer.exercise!r}.")
-            self._check_version(session)
-            correct = answer.correct if answer.option is None else self.catalogue.mark(answer.exercise, answer.option)
-            answered = replace(
-                pending, answered_at=now(), correct=correct, option=answer.option, seconds=answer.seconds
+            options["exercises"] = served.catalogue.multiple_choice(request.exercises)
+            if not options["exercises"]:
+                raise DllmError("There is nothing to ask: no exercise has text, options and an answer.")
+        history = students.history(student, request.responses or ())
+        test = served.model.start_test(student, history_frame(history) if history else None, **options)
+        longest = test.options.max_questions
+        if self._exposure and test.askable < (needed := math.ceil(longest / self._exposure.cap)):
+            raise DllmError(
+                f"With max_exposure at {self._exposure.cap:g}, tests of up to {longest} questions need {needed} "
+                f"exercises to choose from, and this one has {test.askable}. Lower max_questions, or allow more."
             )
-            if advanced := self._advance(session, answered):
-                return advanced
+        session = Session(session_id, request.digest(), student, request.name, class_id, served.version, longest, now())
+        return Running(served, test, session)
+
+    async def open(self, prepared: Running | Session, request: NewSession) -> Session:
+        if isinstance(prepared, Running) and (session := await self._advance(prepared, prepared.start())):
+            return session
+        session = await self.current(prepared.id if isinstance(prepared, Session) else prepared.session.id)
+        check_retry(session.request, request)
         return session
 
-    def finish(self, session_id: str) -> Session:
-        while (session := self.store.session(session_id)).pending:
-            if advanced := self._advance(session, None):
+    async def answer(self, session_id: str, answer: Answer, timed: bool = False) -> Session:
+        """`timed` takes the seconds from the clock, for a caller who isn't trusted with them."""
+        running = self._warm.take(session_id)
+        while True:
+            if not running or running.session.questions[-1].exercise != answer.exercise:
+                session = await to_thread(self._read, session_id)
+                if not _awaits(session, answer):
+                    return await self._without_withdrawn(session)
+                running = await to_thread(self._resume, session, running)
+            answered = _marked(running.session.questions[-1], answer, running.served, timed)
+            if advanced := await self._advance(running, answered):
                 return advanced
+            running = None
+
+    async def finish(self, session_id: str) -> Session:
+        while (session := await to_thread(self._read, session_id)).pending:
+            running = await to_thread(self._resume, session, self._warm.take(session_id))
+            if finished := await self._advance(running, session.pending, finish=True):
+                return finished
         return session
+
+    async def current(self, session_id: str) -> Session:
+        return await self._without_withdrawn(await to_thread(self._read, session_id))
 
     def result(self, session: Session) -> Result:
         if not session.pending:
             return self.store.result(session.id)
-        test = self._resume(session)
-        result = self._result(test)
-        self._warm.put(session, test)
+        running = self._resume(session, self._warm.take(session.id))
+        result = running.result()
+        self._warm.put(running)
         return result
 
-    def _result(self, test: AdaptiveTest) -> Result:
-        return Result(self.catalogue.named(test.mastery()), test.practice(), test.uncertain())
-
-    def _advance(self, session: Session, answered: Question | None) -> Session | None:
-        """Stores an answer, or without one the end of the test. None if the session has changed meanwhile."""
-        test = self._resume(session)
-        if answered:
-            _tell(test, answered)
-            session = replace(session, questions=(*session.questions[:-1], answered))
-        else:
-            test.finish()
-        session, result = self._next_step(replace(session, revision=session.revision + 1), test)
-        if not self.store.advance(session, answered, result):
-            return None
-        self._warm.put(session, test)
+    def _read(self, session_id: str) -> Session:
+        self.read_withdrawn()
+        if (session := self.store.session(session_id)).pending:
+            self.versions.get(session.model_version)  # Loads it here, away from the event loop.
         return session
 
-    def _next_step(self, session: Session, test: AdaptiveTest) -> tuple[Session, Result | None]:
-        """The session with its next question, or ended and with its result."""
-        exercise = test.next_exercise()
-        if exercise is None:
-            return replace(session, stop_reason=test.stop_reason, ended_at=now()), self._result(test)
-        question = Question(len(session.questions), exercise, test.why, asked_at=now())
-        return replace(session, questions=(*session.questions, question)), None
+    def _resume(self, session: Session, warm: Running | None) -> Running:
+        # A warm test may be ahead of this reading, or be that of an erased session whose id was used again.
+        if (
+            warm
+            and warm.session.started_at == session.started_at
+            and len(warm.session.questions) <= len(session.questions)
+        ):
+            warm.catch_up(session)
+            return warm
+        return Running.rebuilt(self.versions.get(session.model_version), self.store.start(session.id), session)
 
-    def _resume(self, session: Session) -> AdaptiveTest:
-        self._check_version(session)
-        test, told = self._warm.take(session) or (self._begin(session.student, self.store.start(session.id)), 0)
-        for question in session.answers[told:]:
-            _tell(test, question)
-        return test
+    async def _without_withdrawn(self, session: Session) -> Session:
+        while session.pending and session.pending.exercise in self._withdrawn:
+            running = await to_thread(self._resume, session, self._warm.take(session.id))
+            session = await self._advance(running, session.pending) or await to_thread(self._read, session.id)
+        return session
 
-    def _begin(self, student: str | None, start: Start) -> AdaptiveTest:
-        # One version can be served with its students, from a folder, or without them, from the registry.
-        if start.in_model and student not in self.model.students:
-            raise ConflictError("This test began from the model's own record of the student, which this copy lacks.")
-        responses = history_frame(start.history) if start.history else None
-        return self.model.start_test(student if start.in_model else None, responses, **start.options)
+    async def _advance(self, running: Running, after: Start | Question, finish: bool = False) -> Session | None:
+        """Stores a test's next step. None if another request has changed the session meanwhile."""
+        if isinstance(after, Question):
+            running.close(after := after._replace(withdrawn=after.exercise in self._withdrawn))
+        while True:
+            if finish:
+                running.test.finish()
+            else:
+                running.choose(await self._barred(running, starting=isinstance(after, Start)))
+            step = running.step(after)
+            if not step.session.questions and step.session.stop_reason == "exhausted":
+                raise ConflictError("There is nothing to ask: every exercise is withdrawn, or at the exposure cap.")
+            if (verdict := await self._journal.commit(step)) is not Verdict.BARRED:
+                break
+            await to_thread(self.read_withdrawn)
+        if verdict is Verdict.STALE:
+            return None
+        running.session = step.session
+        self._warm.put(running)
+        return step.session
 
-    def _check_version(self, session: Session) -> None:
-        if session.model_version != self.model.card.version:
-            raise ConflictError(
-                f"This test began on model {session.model_version}, but the service now runs "
-                f"{self.model.card.version}. Its answers are kept. Start a new test, or serve that model again."
-            )
-
-
-class WarmTests:
-    """The tests that this process ran last, which spares replaying them. Losing one loses nothing."""
-
-    def __init__(self) -> None:
-        self._tests: OrderedDict[str, tuple[AdaptiveTest, int]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def take(self, session: Session) -> tuple[AdaptiveTest, int] | None:
-        """A test for the caller alone, and how many of the session's answers it has been told."""
-        with self._lock:
-            entry = self._tests.pop(session.id, None)
-        return entry if entry and entry[1] <= len(session.answers) else None
-
-    def put(self, session: Session, test: AdaptiveTest) -> None:
-        if not session.pending:
-            return
-        with self._lock:
-            self._tests[session.id] = test, len(session.answers)
-            if len(self._tests) > WARM_TESTS:
-                self._tests.popitem(last=False)
+    async def _barred(self, running: Running, starting: bool) -> frozenset[str]:
+        if not self._exposure:
+            return self._withdrawn
+        spent = await to_thread(self._exposure.spent, running.served.version, starting)
+        return self._withdrawn | spent.difference(running.test.options.openers)
 
 
-def _tell(test: AdaptiveTest, question: Question) -> None:
-    if question.correct is None:
-        test.skip(question.exercise, question.seconds)
-    else:
-        test.answer(question.exercise, question.correct, question.seconds)
-
-
-def _repeats(session: Session, answer: Answer) -> bool:
-    """Whether the session already holds this answer. Raises if it holds another to the same exercise."""
-    recorded = next((question for question in session.answers if question.exercise == answer.exercise), None)
-    if recorded is None:
-        return False
-    if recorded.correct == answer.correct if answer.option is None else recorded.option == answer.option:
+def _awaits(session: Session, answer: Answer) -> bool:
+    """True for an answer to the pending question, and False for one that is already held. Refuses any other."""
+    if session.pending and session.pending.exercise == answer.exercise:
         return True
-    raise ConflictError(f"Exercise {answer.exercise!r} already has a different answer.")
+    asked = next((question for question in session.questions if question.exercise == answer.exercise), None)
+    if asked and asked.answered_at is not None:
+        if asked.correct == answer.correct if answer.option is None else asked.option == answer.option:
+            return False
+        raise ConflictError(f"Exercise {answer.exercise!r} already has a different answer.")
+    if not session.pending:
+        raise ConflictError("This test has ended.")
+    raise ConflictError(f"The pending exercise is {session.pending.exercise!r}, not {answer.exercise!r}.")
+
+
+def _marked(pending: Question, answer: Answer, served: Served, timed: bool) -> Question:
+    correct = answer.correct if answer.option is None else served.catalogue.mark(answer.exercise, answer.option)
+    moment, seconds = now(), answer.seconds
+    if timed and pending.position:  # The first question is asked when the link is made, not when it is opened.
+        seconds = max(round(moment - pending.asked_at, 3), 0)
+    return pending._replace(answered_at=moment, correct=correct, option=answer.option, seconds=seconds)

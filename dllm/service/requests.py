@@ -1,12 +1,20 @@
 """The bodies that callers send."""
 
+import json
+import secrets
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from fastapi import Header
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from dllm.assessment.options import TestOptions
-from dllm.service.refusals import MAX_LIST_ITEMS
+from dllm.service.keys import digest
+from dllm.service.refusals import MAX_CLASS_SIZE, MAX_LIST_ITEMS, ConflictError
+
+MAX_ID_BYTES = 1200
+"""Two of these fit an entry of a PostgreSQL index."""
 
 
 def _zero_or_one(value: Any) -> Any:
@@ -22,15 +30,40 @@ def _seconds(value: Any) -> Any:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def _storable(text: str) -> str:
+    if "\0" in text or len(text.encode()) > MAX_ID_BYTES:
+        raise ValueError(f"should have at most {MAX_ID_BYTES:,} bytes of UTF-8, and no NUL character")
+    return text
+
+
 Item = TypeVar("Item")
 Batch = Annotated[list[Item], Field(max_length=MAX_LIST_ITEMS, fail_fast=True)]
-Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+Id = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_ID_BYTES), AfterValidator(_storable)
+]
 Correct = Annotated[bool, BeforeValidator(_zero_or_one)]
 Timestamp = Annotated[float, BeforeValidator(_seconds, json_schema_input_type=datetime | float)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="With the same key and body, a retry creates nothing more."),
+]
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    def digest(self) -> str:
+        return digest(json.dumps(self.model_dump(exclude_unset=True), sort_keys=True).encode()).hex()
+
+
+def new_id(kind: str, idempotency_key: str | None) -> str:
+    """The same key gives the same id, which the store then takes only once."""
+    return digest(f"{kind}:{idempotency_key}".encode()).hex()[:32] if idempotency_key else secrets.token_hex(16)
+
+
+def check_retry(stored_digest: str, request: Body) -> None:
+    if stored_digest != request.digest():
+        raise ConflictError("This Idempotency-Key was used before, with another body.")
 
 
 class Outcome(Body):
@@ -73,17 +106,31 @@ class Pair(Body):
     exercise: Id
 
 
-class NewSession(TestOptions, Body):
-    """Every option of a test, and whose it is."""
+class Lifetime(Body):
+    hours: float = Field(24, gt=0, le=24 * 366)
+    """How long a token is good for."""
 
+
+class Options(TestOptions, Body):
     model_config = Body.model_config
+
+    exercises: Batch[Id] | None = None
+    """What may be asked. The default is the whole bank."""
+
+    def test_options(self) -> dict[str, Any]:
+        """Only those that were given, so that the model's own selector stands."""
+        return self.model_dump(include=set(TestOptions.model_fields), exclude_unset=True)
+
+
+class NewSession(Options, Lifetime):
+    """Every option of a test, and whose it is."""
 
     student: Id | None = None
     """The test starts from all that the service holds of this student, and its answers become theirs."""
+    name: Id | None = None
+    """What the student's page calls them."""
     responses: Batch[EarlierResponse] | None = None
     """More of the student's history, for this test alone."""
-    exercises: Batch[Id] | None = None
-    """What may be asked. The default is the whole bank."""
     multiple_choice: bool = False
     """Ask only exercises with text, options and an answer."""
 
@@ -101,13 +148,44 @@ class NewSession(TestOptions, Body):
         return self
 
 
-class Answer(Body):
+class Member(Body):
+    student: Id
+    name: Id | None = None
+
+
+class NewClass(Lifetime):
+    name: Id
+    students: list[Member] = Field(min_length=1, max_length=MAX_CLASS_SIZE)
+    options: Options = Options()
+
+    def tests(self) -> list[NewSession]:
+        options = self.options.test_options()
+        return [NewSession(**options, **dict(member), multiple_choice=True) for member in self.students]
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        student, count = Counter(member.student for member in self.students).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"the student {student!r} stands twice")
+        return self
+
+
+class Choice(Body):
     exercise: Id
-    correct: Correct | None = None
     option: Annotated[str, StringConstraints(max_length=100_000)] | None = None
     """One of the exercise's options, for the service to mark."""
     skipped: bool = False
-    seconds: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _one_outcome(self) -> Self:
+        if (self.option is not None) + self.skipped != 1:
+            raise ValueError('give exactly one of `option` and `"skipped": true`')
+        return self
+
+
+class Answer(Choice):
+    correct: Correct | None = None
+    seconds: float | None = Field(None, ge=0, le=1e9)
     """What it took. Without it, a time budget is charged what it was expected to take."""
 
     @model_validator(mode="after")

@@ -1,165 +1,81 @@
-"""All that the service remembers. Each change is one transaction, on disk when its method returns."""
+"""Reads tests and classes from the store. `journal` writes the tests."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
-from sqlalchemy import Connection, Engine, bindparam, select, union_all
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Select, bindparam, func, select
 
+from dllm.service.database import Database
 from dllm.service.refusals import NotFoundError
-from dllm.service.tables import questions, responses, results, sessions, starts
+from dllm.service.sessions import Class, Question, Result, Session, Start
+from dllm.service.tables import classes, questions, results, sessions, starts
 
-Rows = list[dict[str, Any]]
-
-
-class Held(NamedTuple):
-    """One response of a student."""
-
-    exercise: str
-    correct: bool
-    time: float | None
-
-
-@dataclass(frozen=True)
-class Start:
-    """With the model and the answers so far, this decides all that a test does."""
-
-    options: dict[str, Any]
-    history: list[Held]
-    in_model: bool
-    """Whether the model's own part of the student's history came before `history`."""
-
-
-@dataclass(frozen=True)
-class Question:
-    position: int
-    exercise: str
-    why: str
-    asked_at: float
-    answered_at: float | None = None
-    correct: bool | None = None
-    """None until it is answered, and for a skip."""
-    option: str | None = None
-    seconds: float | None = None
-
-
-class Result(NamedTuple):
-    mastery: Rows
-    practice: list[str]
-    uncertain: list[str]
-
-
-@dataclass(frozen=True)
-class Session:
-    id: str
-    student: str | None
-    model_version: str
-    started_at: float
-    revision: int = 0
-    stop_reason: str | None = None
-    ended_at: float | None = None
-    questions: tuple[Question, ...] = ()
-
-    @property
-    def answers(self) -> list[Question]:
-        return [question for question in self.questions if question.answered_at is not None]
-
-    @property
-    def pending(self) -> Question | None:
-        return None if self.stop_reason else self.questions[-1]
-
-
-_SESSION_COLUMNS = [sessions.c[field.name] for field in fields(Session) if field.name != "questions"]
-_READ_SESSION = (
-    select(*_SESSION_COLUMNS, *(questions.c[field.name] for field in fields(Question)))
+_HEAD = Session._fields[:-1]
+# One statement, so that a session and its questions are of the same moment.
+_SESSIONS = (
+    select(*sessions.c[_HEAD], *questions.c[Question._fields])
     .outerjoin_from(sessions, questions)
-    .where(sessions.c.id == bindparam("id"))
-    .order_by(questions.c.position)
+    .order_by(sessions.c.id, questions.c.position)
 )
-_ADVANCE = sessions.update().where(sessions.c.id == bindparam("session"), sessions.c.revision == bindparam("seen"))
-_ANSWER = questions.update().where(questions.c.session == bindparam("of"), questions.c.position == bindparam("at"))
-
-
-def now() -> float:
-    """In whole milliseconds, which survive a trip through a client's JSON."""
-    return time.time_ns() // 10**6 / 1000
+_BY_ID = _SESSIONS.where(sessions.c.id == bindparam("id"))
+_BY_CLASS = _SESSIONS.where(sessions.c.class_id == bindparam("id"))
+_START = select(*starts.c[Start._fields]).where(starts.c.session == bindparam("id"))
+_RESULT = select(*results.c[Result._fields]).where(results.c.session == bindparam("id"))
+_CLASS = select(*classes.c[Class._fields]).where(classes.c.id == bindparam("id"))
+RUNNING_VERSIONS = select(sessions.c.model_version).where(sessions.c.stop_reason.is_(None)).distinct()
+NO_SESSION = "There is no session with this id."
 
 
 class Store:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
-    def create(self, session: Session, start: Start, result: Result | None) -> None:
-        row = {column.name: getattr(session, column.name) for column in _SESSION_COLUMNS}
-        with self.engine.begin() as connection:
-            connection.execute(sessions.insert(), row)
-            connection.execute(starts.insert(), {"session": session.id, **vars(start)})
-            _add_next_step(connection, session, result)
-
-    def advance(self, session: Session, answer: Question | None, result: Result | None) -> bool:
-        """Stores a session's next revision. Stores nothing, and returns False, if another request got there first."""
-        change = {"revision": session.revision, "stop_reason": session.stop_reason, "ended_at": session.ended_at}
-        with self.engine.begin() as connection:
-            if not connection.execute(
-                _ADVANCE, {"session": session.id, "seen": session.revision - 1, **change}
-            ).rowcount:
-                return False
-            if answer:
-                outcome = {name: getattr(answer, name) for name in ("answered_at", "correct", "option", "seconds")}
-                connection.execute(_ANSWER, {"of": session.id, "at": answer.position, **outcome})
-            _add_next_step(connection, session, result)
-        return True
+    def find(self, session_id: str) -> Session | None:
+        return next(iter(self._sessions(_BY_ID, session_id)), None)
 
     def session(self, session_id: str) -> Session:
-        # One statement, so that the session and its questions are of the same moment.
-        with self.engine.connect() as connection:
-            rows = connection.execute(_READ_SESSION, {"id": session_id}).all()
-        if not rows:
-            raise NotFoundError("There is no session with this id.")
-        split = len(_SESSION_COLUMNS)
-        head = {column.name: value for column, value in zip(_SESSION_COLUMNS, rows[0], strict=False)}
-        return Session(**head, questions=tuple(Question(*row[split:]) for row in rows if row.exercise is not None))
+        if session := self.find(session_id):
+            return session
+        raise NotFoundError(NO_SESSION)
 
     def start(self, session_id: str) -> Start:
-        with self.engine.connect() as connection:
-            row = connection.execute(select(starts).where(starts.c.session == session_id)).one()
-        return Start(row.options, [Held(*response) for response in row.history], row.in_model)
+        return Start(*self._one(_START, session_id, NO_SESSION))
 
     def result(self, session_id: str) -> Result:
-        with self.engine.connect() as connection:
-            row = connection.execute(select(results).where(results.c.session == session_id)).one()
-        return Result(row.mastery, row.practice, row.uncertain)
+        return Result(*self._one(_RESULT, session_id, NO_SESSION))
 
-    def add_responses(self, rows: Rows) -> int:
-        """Stores those that are new, or that correct one with the same student, exercise and time. Counts them."""
-        if not rows:
-            return 0
-        new = insert(responses).values(received_at=now())
-        correction = {name: new.excluded[name] for name in ("correct", "received_at")}
-        upsert = new.on_conflict_do_update(
-            index_elements=list(responses.primary_key),
-            set_=correction,
-            where=responses.c.correct != new.excluded.correct,
-        )
-        with self.engine.begin() as connection:
-            return connection.execute(upsert, rows).rowcount
+    def running_versions(self) -> list[str]:
+        with self._database.reading() as connection:
+            return list(connection.scalars(RUNNING_VERSIONS))
 
-    def responses_of(self, student: str) -> Sequence[Held]:
-        """The student's answers in tests, then those given elsewhere."""
-        in_tests = (
-            select(questions.c.exercise, questions.c.correct, questions.c.answered_at)
-            .join(sessions)
-            .where(sessions.c.student == student, questions.c.correct.is_not(None))
-        )
-        elsewhere = select(*responses.c["exercise", "correct", "time"]).where(responses.c.student == student)
-        with self.engine.connect() as connection:
-            return [Held(*row) for row in connection.execute(union_all(in_tests, elsewhere))]
+    def add_class(self, new: Class) -> Class:
+        """Returns the class that the store then holds under this id."""
+        with self._database.writing() as connection:
+            connection.execute(self._database.insert(classes).on_conflict_do_nothing(), new._asdict())
+        return self.read_class(new.id)
 
+    def read_class(self, class_id: str) -> Class:
+        return Class(*self._one(_CLASS, class_id, "There is no class with this id."))
 
-def _add_next_step(connection: Connection, session: Session, result: Result | None) -> None:
-    if session.pending:
-        connection.execute(questions.insert(), {"session": session.id, **vars(session.pending)})
-    if result:
-        connection.execute(results.insert(), {"session": session.id, **result._asdict()})
+    def classes(self) -> list[dict[str, Any]]:
+        counts = func.count(sessions.c.id).label("tests"), func.count(sessions.c.ended_at).label("ended")
+        query = select(classes, *counts).outerjoin_from(classes, sessions).group_by(classes.c.id)
+        with self._database.reading() as connection:
+            return [row._asdict() for row in connection.execute(query.order_by(classes.c.started_at.desc()))]
+
+    def sessions_of(self, class_id: str) -> list[Session]:
+        return sorted(self._sessions(_BY_CLASS, class_id), key=lambda s: (s.name or s.student or "").casefold())
+
+    def _sessions(self, query: Select, key: str) -> list[Session]:
+        with self._database.reading() as connection:
+            rows = connection.execute(query, {"id": key}).all()
+        return [
+            Session._make((*head, tuple(Question._make(row[len(_HEAD) :]) for row in own if row.exercise)))
+            for head, own in groupby(rows, lambda row: row[: len(_HEAD)])
+        ]
+
+    def _one(self, query: Select, key: str, otherwise: str) -> tuple[Any, ...]:
+        with self._database.reading() as connection:
+            if row := connection.execute(query, {"id": key}).first():
+                return tuple(row)
+        raise NotFoundError(otherwise)

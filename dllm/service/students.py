@@ -1,16 +1,16 @@
-"""Students' answers outside a running test: taking them in, and what the model makes of them."""
+"""Students' answers outside a running test: taking them in, and what a model makes of them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from dllm.model import Model
 from dllm.service import requests
-from dllm.service.catalogue import Catalogue
+from dllm.service.records import Held, Records
 from dllm.service.refusals import MAX_MASTERY_ROWS, TooLargeError
 from dllm.service.replies import Receipt
-from dllm.service.store import Held, Rows, Store
+from dllm.service.sessions import Columns
+from dllm.service.versions import Served
 
 
 def history_frame(history: Iterable[Held]) -> pd.DataFrame:
@@ -20,45 +20,46 @@ def history_frame(history: Iterable[Held]) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Students:
-    model: Model
-    catalogue: Catalogue
-    store: Store
+    """Made for one request, which so sees one model even while another rolls out."""
+
+    served: Served
+    records: Records
 
     def add(self, responses: Sequence[requests.DatedResponse]) -> Receipt:
         """Answers to unknown exercises are kept too, and count once a model knows them."""
         rows = [{"student": r.student, "exercise": r.exercise, "correct": r.correct, "time": r.time} for r in responses]
-        stored = self.store.add_responses(rows)
-        unknown = sorted({response.exercise for response in responses} - self.catalogue.exercises.keys())
+        stored = self.records.add_responses(rows)
+        unknown = sorted({response.exercise for response in responses} - self.served.catalogue.exercises.keys())
         return Receipt(received=len(rows), stored=stored, duplicates=len(rows) - stored, unknown_exercises=unknown)
 
     def history(self, student: str | None, more: Sequence[requests.Outcome] = ()) -> list[Held]:
         """What the store holds of a student, and `more`. The same exercise at the same time counts once."""
         held: dict[tuple[str, float | None], Held] = {}
-        for response in self.store.responses_of(student) if student else ():
-            if response.exercise in self.catalogue.exercises:
+        for response in self.records.responses_of(student) if student else ():
+            if response.exercise in self.served.catalogue.exercises:
                 held.setdefault((response.exercise, response.time), response)
         new = self._checked(more)
         for response in new:
             held.pop((response.exercise, response.time), None)
         return [*held.values(), *new]
 
-    def mastery(self, student: str) -> Rows:
+    def mastery(self, student: str) -> Columns:
         responses = history_frame(self.history(student)).assign(student=student)
-        return self.catalogue.named(self.model.diagnose(responses, students=[student]))
+        return self.served.catalogue.named(self.served.model.diagnose(responses, students=[student]))
 
-    def diagnose(self, responses: Sequence[requests.Response]) -> Rows:
-        most = MAX_MASTERY_ROWS // len(self.model.curriculum.concepts)
+    def diagnose(self, responses: Sequence[requests.Response]) -> Columns:
+        most = MAX_MASTERY_ROWS // len(self.served.catalogue.concept_names)
         if len({response.student for response in responses}) > most:
             raise TooLargeError(f"With this model's concepts, one request may diagnose at most {most:,} students.")
-        return self.catalogue.named(self.model.diagnose(self._frame(responses)))
+        return self.served.catalogue.named(self.served.model.diagnose(self._frame(responses)))
 
     def predict(self, pairs: Sequence[requests.Pair], responses: Sequence[requests.Response] | None) -> pd.DataFrame:
-        self.catalogue.check_known({pair.exercise for pair in pairs})
-        return self.model.predict(pd.DataFrame(map(vars, pairs)), self._frame(responses) if responses else None)
+        self.served.catalogue.check_known({pair.exercise for pair in pairs})
+        return self.served.model.predict(pd.DataFrame(map(vars, pairs)), self._frame(responses) if responses else None)
 
     def _frame(self, responses: Sequence[requests.Response]) -> pd.DataFrame:
         return history_frame(self._checked(responses)).assign(student=[response.student for response in responses])
 
     def _checked(self, responses: Sequence[requests.Outcome]) -> list[Held]:
-        self.catalogue.check_known({response.exercise for response in responses})
+        self.served.catalogue.check_known({response.exercise for response in responses})
         return [Held(response.exercise, response.correct, response.time) for response in responses]
