@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREY = "#1f5fa8", "#c8650a", "#6b7386"
+BLUE, ORANGE, GREY = "#2456c9", "#dd7d12", "#6b7386"
 """Apart for every common kind of colour blindness. Lines also differ in their dashes, for printing in grey."""
 
 _CHART_STYLE: dict[Any, Any] = {

@@ -1,0 +1,90 @@
+"""The model beside two plain ones, trained on the same rows and scored on the same test rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dllm import pipeline
+from dllm.data.copies import without_copies
+from dllm.data.dataset import Dataset
+from dllm.data.fingerprint import fingerprint
+from dllm.data.splits import Split
+from dllm.diagnosis.predictor import Predictor
+from dllm.diagnosis.scoring import Scores, score
+from dllm.model import Model
+
+SURE_ERRORS = 1.96
+FEWEST_STUDENTS = 5
+
+
+class Rival(NamedTuple):
+    predictor: Predictor
+    split: Split
+    scores: Scores
+    losses: np.ndarray
+    """The log loss of each test row."""
+
+
+class Gain(NamedTuple):
+    """A fall in log loss, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    copies: int
+    """How many students are copies of others."""
+    without_copies: Scores | None
+    """The model's recipe, trained again without them. None if there are none, or if they were to be kept."""
+    same_rows: bool
+    """Whether the rivals' split is that of the leading figures. It isn't once students have been erased."""
+    one_ability: Rival
+    by_concept: Rival
+    """It differs from `one_ability` in nothing else, so the two show what concepts are worth."""
+
+    @classmethod
+    def of(cls, model: Model, keep_copies: bool) -> Self:
+        held, distinct = model.dataset, without_copies(model.dataset)
+        dataset, again = held if keep_copies else distinct, None
+        if dataset is not held:
+            outcome = pipeline.fit_and_score(dataset, _settings_here(model))
+            again = Scores(outcome.metrics, outcome.reliability)
+        same_rows = again is not None or fingerprint(held) == model.card.fingerprint
+        rivals = (_rival(model, dataset, recipe) for recipe in ("bayesian-irt", "hierarchical"))
+        return cls(len(held.students) - len(distinct.students), again, same_rows, *rivals)
+
+    @property
+    def gain_from_concepts(self) -> Gain | None:
+        """One student's answers go together, so the error is by student. None if too few have test rows."""
+        gains = self.one_ability.losses - self.by_concept.losses
+        students, student = np.unique(self.by_concept.split.test.student, return_inverse=True)
+        if len(students) < FEWEST_STUDENTS:
+            return None
+        mean = float(gains.mean())
+        error = float(np.bincount(student, gains - mean).std(ddof=1) * np.sqrt(len(students)) / len(gains))
+        return Gain(mean, mean - SURE_ERRORS * error, mean + SURE_ERRORS * error)
+
+
+def _settings_here(model: Model) -> pipeline.TrainSettings:
+    """With templates for profiles: a report must not send students' answers to an endpoint that a model names."""
+    settings = model.card.settings | {"policy": None, "profiles": {"engine": "template"}}
+    return pipeline.TrainSettings.parse(settings)
+
+
+def _rival(model: Model, dataset: Dataset, recipe: str) -> Rival:
+    shared = {name: model.card.settings[name] for name in ("seed", "split", "noise", "noise_kind")}
+    settings = pipeline.TrainSettings.parse(shared, {"recipe": recipe})
+    prepared = pipeline.prepare(dataset, settings)
+    split, test = prepared.split, prepared.split.test
+    tensors = pipeline.fit_shards(settings, prepared.shards, pipeline.THIS_PROCESS, lambda epoch: None)[0]
+    predictor, history = (
+        settings.restore(dataset.curriculum, split.train.ordered, tensors),
+        split.train + split.revealed,
+    )
+    chance = predictor.predict(history, test.student, test.exercise)
+    losses = -np.log(np.where(test.correct, chance, 1 - chance))
+    return Rival(predictor, split, score(predictor, dataset.curriculum, history, test), losses)

@@ -1,0 +1,130 @@
+"""Each student's own page. It holds nothing about any other student."""
+
+import base64
+import gzip
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from dllm.analysis.standing import Standing
+from dllm.reports.page import render
+
+MOST_CONCEPTS = 40
+"""On one page. With more, it shows only concepts that the student has met or should practise."""
+MOST_RETRIES = 3
+PAGES_IN_A_PACK = 100
+
+
+class Row(NamedTuple):
+    """Shares are whole percentages."""
+
+    name: Markup
+    mastery: int
+    low: int
+    high: int
+    right: int
+    answers: int
+    level: int
+    thin: bool
+    weak: bool
+
+
+def percentages(shares: np.ndarray) -> np.ndarray:
+    return np.rint(100 * shares).astype(np.int8)
+
+
+def natural_order(labels: Iterable[str]) -> np.ndarray:
+    """The positions that sort these texts as people do: Q2 comes before Q10."""
+    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()) for label in labels]
+    return pd.Index(keys).argsort()
+
+
+class StudentPages:
+    def __init__(self, standing: Standing):
+        self.standing, dataset = standing, standing.dataset
+        roster = dataset.roster.reindex(columns=["name", "class", "marks", "maximum"])
+        self.ids: list[str] = dataset.students.tolist()
+        self.names: list[str] = [name or own for name, own in zip(roster["name"].fillna(""), self.ids, strict=True)]
+        self.classes: list[str] = [name or "" for name in roster["class"].fillna("")]
+        self.concepts = [Markup.escape(name) for name in dataset.curriculum.concepts["name"]]
+        self._totals = roster[["marks", "maximum"]].to_numpy(float)
+        self._starts = np.searchsorted(dataset.responses.student, np.arange(len(self.ids) + 1))
+        self._concept_rank = np.argsort(natural_order(dataset.curriculum.concepts["name"]))
+        self._exercises = dataset.curriculum.exercises.index.tolist()
+        self._by_concept = dataset.curriculum.q_matrix.tocsc()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Names, with the id wherever two students share one."""
+        shared = pd.Series(self.names).duplicated(keep=False)
+        return [
+            (own if own.startswith(name) else f"{name} ({own})") if twice else name
+            for name, own, twice in zip(self.names, self.ids, shared, strict=True)
+        ]
+
+    def marks(self, student: int) -> str:
+        """A gradebook's own total, or else the count of right answers."""
+        marks, maximum = self._totals[student]
+        if np.isnan(marks + maximum):
+            correct = self.standing.dataset.responses.correct[self._starts[student] : self._starts[student + 1]]
+            marks, maximum = correct.sum(), len(correct)
+        return f"{marks:g} of {maximum:g}"
+
+    def file_name(self, student: int) -> str:
+        """The number keeps two students apart, whatever their names and however the file system compares them."""
+        words = re.findall(r"\w+", self.names[student][:40])
+        return "-".join([str(student + 1).zfill(len(str(len(self.ids)))), *words]) + ".html"
+
+    def page(self, student: int) -> str:
+        return render("student.html", name=self.names[student], sheet=Markup(self.sheet(student)))
+
+    def packs(self) -> Iterator[str]:
+        """Everyone's sheet, compressed, for the teacher's page to open. Ten thousand files would take 100 MB."""
+        for start in range(0, len(self.ids), PAGES_IN_A_PACK):
+            sheets = [self.sheet(student) for student in range(len(self.ids))[start : start + PAGES_IN_A_PACK]]
+            yield base64.b64encode(gzip.compress(json.dumps(sheets).encode(), 6, mtime=0)).decode()
+
+    def sheet(self, student: int) -> str:
+        standing, concepts = self.standing, self.concepts
+        shown, suggested = self._shown(student), standing.suggestions[student]
+        shares = (percentages(values[student, shown]) for values in standing.mastery[:3])
+        facts = (standing.right, standing.answers, standing.level, standing.thin, standing.weak)
+        columns = (column.tolist() for column in (*shares, *(values[student, shown] for values in facts)))
+        return render(
+            "sheet.html",
+            name=self.names[student],
+            about=[self.classes[student], self.ids[student] * (self.ids[student] != self.names[student])],
+            overall=round(100 * standing.overall[student]),
+            marks=self.marks(student),
+            threshold=round(100 * standing.threshold),
+            levels=np.bincount(standing.level[student], minlength=3).tolist(),
+            weaknesses=[concepts[concept] for concept in np.flatnonzero(standing.weak[student])],
+            judged=not np.isnan(standing.weakness[student]).all(),
+            practice=[(concepts[concept], self._retries(student, concept)) for concept in suggested],
+            any_thin=standing.thin[student, shown].any(),
+            rows=list(map(Row, (concepts[concept] for concept in shown), *columns)),
+        )
+
+    def _shown(self, student: int) -> np.ndarray:
+        shown = np.arange(len(self.concepts))
+        if len(shown) > MOST_CONCEPTS:
+            standing = self.standing
+            claim = np.where(standing.weak[student], np.inf, standing.answers[student])
+            claim[standing.suggestions[student]] = np.inf
+            shown = np.flatnonzero(claim)
+            shown = shown[np.lexsort((standing.mastery.mastery[student, shown], -claim[shown]))[:MOST_CONCEPTS]]
+        return shown[np.argsort(self._concept_rank[shown])]
+
+    def _retries(self, student: int, concept: int) -> list[str]:
+        """Exercises on the concept whose latest answer was wrong, unless their key is in doubt."""
+        own = self.standing.dataset.responses[self._starts[student] : self._starts[student + 1]]
+        latest = dict(zip(own.exercise.tolist(), own.correct.tolist(), strict=True))
+        exercises = self._by_concept.indices[slice(*self._by_concept.indptr[concept : concept + 2])]
+        missed = [each for each in exercises[self.standing.trusted[exercises]].tolist() if not latest.get(each, True)]
+        return [self._exercises[exercise] for exercise in missed[:MOST_RETRIES]]
