@@ -14,9 +14,13 @@ from dllm.assessment.sitting import Sitting
 from dllm.assessment.stopping import Stop
 from dllm.data.dataset import Dataset, Responses
 from dllm.metrics import prediction_metrics
+from dllm.training.collective import gather
+from dllm.training.randomness import uniform_for
 
 FEWEST_ANSWERS = 20
 FOLDS = 5
+QUESTIONS = 10
+MOST_REPLAYED = 2000
 
 Predict = Callable[[Sitting, np.ndarray, np.ndarray], np.ndarray]
 
@@ -56,6 +60,43 @@ def replay_tests(
     metrics = {n: prediction_metrics(np.concatenate(correct), np.concatenate(found)) for n, found in chances.items()}
     length, success = np.hstack(ends).mean(axis=1).tolist()
     return {**metrics[0], "length": length, "success": success, "after": {str(n): metrics[n] for n in lengths}}
+
+
+class ShortTests:
+    """Tests of ten questions that ask from `history` and predict `targets`, for choices that must keep to a split.
+
+    The students are a sample of those with more than ten exercises to choose from, the same on any number of workers.
+    """
+
+    def __init__(self, history: Responses, targets: Responses, first_student: int, seed: int):
+        history = replay.first_attempts(history)
+        students, counts = np.unique(history.student, return_counts=True)
+        usable = (counts > QUESTIONS) & np.isin(students, targets.student)
+        students, counts = students[usable], counts[usable]
+        sampled = uniform_for(students + first_student, seed) * len(gather(students)) < MOST_REPLAYED
+        students = students[sampled][np.argsort(counts[sampled], kind="stable")]  # Like lengths need little padding.
+        step = replay.STUDENTS_AT_ONCE
+        blocks = (np.sort(students[start : start + step]) for start in range(0, len(students), step))
+        self._recordings = [_recording(history.of_students(block), targets.of_students(block)) for block in blocks]
+        self.correct = np.concatenate([np.empty(0, bool), *(each.targets.correct for each in self._recordings)])
+
+    def replay(self, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
+        """The targets' outcomes, and their chances after a test with the pool's own selector."""
+        options = pool.options({"min_questions": QUESTIONS, "max_questions": QUESTIONS, "variety": 0})
+        chances = [np.empty(0)]
+        for recording in self._recordings:
+            sitting = recording.sitting(pool, options, np.random.default_rng(0))
+            list(sitting.run(recording.respond))
+            chances.append(sitting.predict(recording.targets.student, recording.targets.exercise))
+        return self.correct, np.concatenate(chances)
+
+
+def _recording(askable: Responses, targets: Responses) -> replay.Recording:
+    counts = np.bincount(askable.student)
+    recorded = np.arange(counts.max()) < counts[:, None]
+    exercise, correct = np.zeros(recorded.shape, int), np.zeros(recorded.shape, bool)
+    exercise[recorded], correct[recorded] = askable.exercise, askable.correct
+    return replay.Recording(exercise, correct, recorded, targets)
 
 
 def _only(dataset: Dataset, kept: np.ndarray) -> Dataset:

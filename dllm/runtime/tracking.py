@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,11 +15,13 @@ import sqlalchemy
 from dllm.errors import DllmError
 from dllm.files import home
 from dllm.model import Model
+from dllm.settings import flatten
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 CHAMPION = "champion"
+PARENT = "mlflow.parentRunId"
 NAME = r"\w[\w .-]{0,99}"
 
 MLFLOW_DEFAULTS = {
@@ -49,7 +52,7 @@ def open_experiment(name: str) -> str:
             f"{name!r} can't be a model's name. Give one of up to 100 letters, digits, spaces, dots, dashes and "
             "underscores that starts with a letter or digit."
         )
-    with _client(f"track {name!r}") as client:
+    with connect(f"track {name!r}") as client:
         title = f"dllm/{name}"
         if not client.get_experiment_by_name(title):
             # A server has a place for artifacts. With a bare database, they'd land in the current folder.
@@ -61,14 +64,15 @@ def open_experiment(name: str) -> str:
         return experiment.experiment_id
 
 
-def register(model: Model, name: str, *, promote: bool = False) -> str:
+def register(model: Model, name: str, *, promote: bool = False, parent: str | None = None) -> str:
     """Logs a run and makes the model, without its students, the name's next version. Returns the URI to serve."""
     experiment = open_experiment(name)
-    with _client(f"register {name!r}") as client:
-        run = client.create_run(experiment, tags={"model_version": model.card.version}).info
+    with connect(f"register {name!r}") as client:
+        tags = {"model_version": model.card.version} | ({PARENT: parent} if parent else {})
+        run = client.create_run(experiment, tags=tags, run_name=parent and "winner").info
         status = "FAILED"
         try:
-            _log(client, run.run_id, model)
+            _log_model(client, run.run_id, model)
             with _unless_it_exists():
                 client.create_registered_model(name)
             version = client.create_model_version(name, f"{run.artifact_uri}/model", run.run_id).version
@@ -82,7 +86,7 @@ def register(model: Model, name: str, *, promote: bool = False) -> str:
 
 
 def load_model(uri: str) -> Model:
-    with _client(f"load {uri}") as client, tempfile.TemporaryDirectory(prefix="dllm-model-") as scratch:
+    with connect(f"load {uri}") as client, tempfile.TemporaryDirectory(prefix="dllm-model-") as scratch:
         from mlflow.artifacts import download_artifacts
 
         source = _locate(client, uri)
@@ -93,7 +97,7 @@ def resolve(uri: str) -> str:
     """`models:/NAME@ALIAS` as the version that it names now. Any other URI comes back as it is."""
     if not (aliased := re.fullmatch(rf"models:/({NAME})@([\w-]+)", uri)):
         return uri
-    with _client(f"find {uri}") as client:
+    with connect(f"find {uri}") as client:
         return f"models:/{aliased[1]}/{client.get_model_version_by_alias(*aliased.groups()).version}"
 
 
@@ -108,29 +112,41 @@ def _locate(client: "MlflowClient", uri: str) -> str:
     return client.get_model_version_download_uri(name, version.version)
 
 
-def _log(client: "MlflowClient", run: str, model: Model) -> None:
+def log(
+    client: "MlflowClient", run: str, facts: Mapping[str, Any], points: Iterable[tuple[str, float | None, int]]
+) -> None:
+    """`facts` become parameters, by their dotted names. A point is a metric's name, value and step."""
     from mlflow.entities import Metric, Param
 
-    card, now = model.card, int(time.time() * 1000)
+    now = int(time.time() * 1000)
+    metrics = [Metric(name, value, now, step) for name, value, step in points if value is not None]
+    client.log_batch(run, metrics, [Param(name, str(value)) for name, value in flatten(facts)])
+
+
+def link(experiment: str, run: str) -> str:
+    """Where to see a run and, unless the store is a server, the command that shows it there."""
+    uri, page = _without_password(tracking_uri()), f"/#/experiments/{experiment}/runs/{run}"
+    if not _database():
+        return uri.rstrip("/") + page
+    quiet = "MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI="
+    return f"http://127.0.0.1:5000{page}\n  once you run: {quiet} mlflow ui --backend-store-uri {shlex.quote(uri)}"
+
+
+def _log_model(client: "MlflowClient", run: str, model: Model) -> None:
+    card = model.card
     facts = {**card.settings, "data": {"fingerprint": card.fingerprint, **card.counts}, "profiled": card.profiles or {}}
-    scores = [Metric(f"test/{name}", value, now, 0) for name, value in card.metrics.items() if value is not None]
+    scores = [(f"test/{name}", value, 0) for name, value in card.metrics.items()]
     curves = [
-        Metric(f"{epoch.task}/{name}", value, now, epoch.number)
-        for epoch in card.curves
-        for name, value in epoch.metrics.items()
+        (f"{epoch.task}/{name}", value, epoch.number) for epoch in card.curves for name, value in epoch.metrics.items()
     ]
-    client.log_batch(run, scores + curves, [Param(name, str(value)) for name, value in _flat(facts)])
+    log(client, run, facts, scores + curves)
     with tempfile.TemporaryDirectory(prefix="dllm-model-") as scratch:
         model.save(Path(scratch, "model"), students=False)
         client.log_artifacts(run, scratch)
 
 
-def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
+def _without_password(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def _database() -> bool:
@@ -138,7 +154,7 @@ def _database() -> bool:
 
 
 @contextmanager
-def _client(purpose: str) -> Iterator["MlflowClient"]:
+def connect(purpose: str) -> Iterator["MlflowClient"]:
     """A client whose failures become messages that name the store, less any password."""
     for name, value in MLFLOW_DEFAULTS.items():  # MLflow reads some of these as it is imported.
         os.environ.setdefault(name, value)
@@ -150,8 +166,7 @@ def _client(purpose: str) -> Iterator["MlflowClient"]:
             sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
         yield MlflowClient(uri)
     except (MlflowException, sqlalchemy.exc.SQLAlchemyError, OSError, ImportError) as error:
-        message = f"Can't {purpose} in MLflow at {uri}: {error}"
-        raise DllmError(re.sub(r"://[^/\s]*@", "://", message)) from None
+        raise DllmError(_without_password(f"Can't {purpose} in MLflow at {uri}: {error}")) from None
 
 
 @contextmanager

@@ -1,0 +1,148 @@
+"""Runs a sweep's waiting trials with Ray Tune."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+from uuid import uuid4
+
+import ray
+from ray import tune
+from ray.cloudpickle import dumps, loads
+
+from dllm.diagnosis.shard import Shard
+from dllm.errors import DllmError
+from dllm.evaluation.sweep.record import Sweep, Trial
+from dllm.evaluation.sweep.trials import TRIALS, fit_bank
+from dllm.files import filesystem, shared
+from dllm.pipeline import TrainSettings
+from dllm.profiles.stage import Runner, run_here
+from dllm.runtime.cluster import room
+from dllm.runtime.launch import Launch
+from dllm.runtime.profiling import run_on_ray
+from dllm.runtime.training import RayWorkers
+from dllm.runtime.tuning.scheduling import Agenda, HalvingByLevel, Recorder
+from dllm.training.workers import Epoch, ThisProcess, Workers
+
+RETRIES = 2
+QUIET_TUNE = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
+
+
+class Placement:
+    """What one trial takes of the cluster, and how many fit. It refuses a trial that could never run."""
+
+    def __init__(self, launch: Launch):
+        workers, team = launch.workers, RayWorkers(launch.workers, launch.gpu)
+        self.trials = room(cpus=team.threads if workers > 1 else 1, gpus=int(team.use_gpu)) // workers
+        self.workers: Workers = ThisProcess(None if team.use_gpu else False) if workers == 1 else team
+        # A trial of several workers only waits for them, so it takes no CPU from them. Tune needs it to ask something.
+        self.resources = {"CPU": 1, "GPU": int(team.use_gpu)} if workers == 1 else {"memory": 2**20}
+        # Profiles and the winner's training: on one machine with no GPU, Ray would only add its workers' start-up.
+        alone = workers == 1 and len(ray.nodes()) == 1 and not room(gpus=1)
+        self.run_profiles: Runner = run_here if alone else run_on_ray
+        self.winners_workers: Workers = self.workers if alone else team
+
+
+def search(
+    sweep: Sweep,
+    shards: dict[float, list[Shard]],
+    placement: Placement,
+    minutes: float | None,
+    on_end: Callable[[Trial], None],
+) -> None:
+    """`shards` are by noise level. Updates the record in place, and calls `on_end` as each trial ends."""
+    agenda = Agenda(sweep, minutes)
+    # As bytes, because Ray would make arrays read-only.
+    rows = {noise: ray.put(dumps(parts)) for noise, parts in shards.items()}
+    shared_by_trials = {
+        "sweep": sweep,
+        "rows": rows,
+        "banks": _banks(sweep, rows, placement),
+        "workers": placement.workers,
+    }
+    with _tune_storage() as storage, patch.dict(os.environ, QUIET_TUNE):
+        logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # The record says what failed, and why.
+        tune.run(
+            tune.with_parameters(trial, **shared_by_trials),
+            resources_per_trial=tune.PlacementGroupFactory([placement.resources]),
+            search_alg=agenda,
+            scheduler=HalvingByLevel(agenda),
+            callbacks=[Recorder(agenda, on_end)],
+            num_samples=-1,
+            max_concurrent_trials=placement.trials,
+            reuse_actors=True,
+            max_failures=RETRIES,
+            raise_on_failed_trial=False,
+            trial_dirname_creator=lambda each: each.trial_id,
+            verbose=0,
+            **storage,
+        )
+
+
+def trial(
+    config: dict[str, Any],
+    sweep: Sweep,
+    rows: dict[float, ray.ObjectRef],
+    banks: dict[float, ray.ObjectRef],
+    workers: Workers,
+) -> None:
+    # How long Tune lets a stopped trial unwind before it gives up on the actor. Ray Train's workers need over 2 s.
+    os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = "120"
+    started, noise, curve = time.process_time(), config["noise"], []
+
+    def tell(**facts: Any) -> None:
+        print(config["name"], facts, flush=True)  # For the actor's log in Ray's dashboard.
+        tune.report({**facts, "cpu_seconds": time.process_time() - started})
+
+    def report(epoch: Epoch) -> None:
+        curve.append(epoch.metrics["auc"])
+        tell(passes=epoch.number, limit=epoch.limit, auc=curve[-1], best=max(curve))
+
+    settings = TrainSettings.parse(sweep.settings(config["candidate"]))
+    bank = loads(ray.get(banks[noise])) if banks else None
+    try:
+        score = workers.run(partial(TRIALS[sweep.kind], settings, bank), loads(ray.get(rows[noise])), report)
+    except DllmError as error:  # Settings that diverge would do so again, so Tune mustn't retry them.
+        tell(error=str(error), done=True)
+    else:
+        tell(score=score, done=True)
+
+
+def _banks(sweep: Sweep, rows: dict[float, ray.ObjectRef], placement: Placement) -> dict[float, ray.ObjectRef]:
+    """A bank for each noise level, if all candidates would fit the same one."""
+    settings = TrainSettings.parse(sweep.base)
+    varied = any(name.startswith("bank.") for candidate in sweep.candidates for name in candidate)
+    if varied or not settings.bank:
+        return {}
+    needs = {"num_cpus": placement.resources.get("CPU", 0), "num_gpus": placement.resources.get("GPU", 0)}
+    banks: dict[float, ray.ObjectRef] = {}
+    try:
+        for noise, shards in rows.items():
+            if len(banks) >= placement.trials:
+                ray.wait(list(banks.values()), num_returns=len(banks) - placement.trials + 1, fetch_local=False)
+            banks[noise] = _bank.options(**needs).remote(settings, shards, placement.workers)
+        ray.get(list(banks.values()))  # Before trials take the CPUs that these need.
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None
+    return banks
+
+
+@ray.remote
+def _bank(settings: TrainSettings, shards: bytes, workers: Workers) -> bytes:
+    return dumps(workers.run(partial(fit_bank, settings), loads(shards), lambda _: None))
+
+
+@contextmanager
+def _tune_storage() -> Iterator[dict[str, Any]]:
+    """Tune's files last only while it runs. The record resumes a sweep, as Tune's restore forgets ASHA's rungs."""
+    system, root = filesystem(shared("tune"))
+    name = uuid4().hex
+    try:
+        yield {"storage_filesystem": system, "storage_path": root, "name": name}
+    finally:
+        with suppress(OSError):
+            system.delete_dir(f"{root}/{name}")
