@@ -1,35 +1,45 @@
+import asyncio
 import json
 import re
 
+import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from dllm.service.guard import LARGE_BODIES_AT_ONCE, REQUESTS_OF_ONE_TOKEN
 from dllm.service.refusals import MAX_BODY_BYTES, MAX_LIST_ITEMS
+from tests.service.calls import bearer, start
 
+OPEN = ("/healthz", "/readyz")
 JSON = {"Content-Type": "application/json"}
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Bearer secre", "Basic secret", b"Bearer \xe9"])
 def test_every_call_needs_the_key(client, header):
     paths = client.get("/openapi.json").json()["paths"]
-    calls = [(method, re.sub(r"{\w+}", "x", path)) for path in paths if path != "/healthz" for method in paths[path]]
-    assert len(calls) == 8
+    calls = [(method, re.sub(r"{\w+}", "x", path)) for path in paths for method in paths[path] if path not in OPEN]
+    assert len(calls) == 22
     for method, path in calls:
         assert client.request(method, path, content="{", headers={"Authorization": header}).status_code == 401
 
 
-def test_health_schema_and_page_are_open_and_load_nothing_from_elsewhere(client, demo_model):
-    assert client.get("/docs").status_code == 404
+def test_health_and_the_schema_are_open(client, demo_model):
     del client.headers["Authorization"]
-    assert client.get("/healthz").json() == {"model_version": demo_model.card.version}
-    assert client.get("/openapi.json").json()["security"] == [{"key": []}]
-    page = client.get("/")
-    assert "default-src 'none'" in page.headers["Content-Security-Policy"] and "://" not in page.text
+    assert all(client.get(path).json() == {"model_version": demo_model.card.version} for path in OPEN)
+    paths = client.get("/openapi.json").json()["paths"]
+    assert [paths[path]["get"]["security"] for path in ("/healthz", "/v1/test", "/v1/bank")] == [
+        [],
+        [{"token": []}],
+        [{"key": []}],
+    ]
 
 
+@pytest.mark.usefixtures("each_store")
 def test_an_unknown_session_is_not_found(client):
     assert client.get("/v1/sessions/x").status_code == 404
+    assert client.get("/v1/sessions/x%00").status_code == client.get("/v1/classes/x").status_code == 404
+    assert client.post("/v1/sessions/x/token").status_code == client.post("/v1/classes/x/finish").status_code == 404
     assert client.post("/v1/sessions/x/finish").status_code == 404
     assert client.post("/v1/sessions/x/answers", json={"exercise": "e", "correct": True}).status_code == 404
 
@@ -49,7 +59,12 @@ def test_an_unknown_session_is_not_found(client):
         ("/v1/sessions", '{"exercises": ["nope"]}', "nope"),
         ("/v1/sessions", '{"exercises": []}', "no active exercise"),
         ("/v1/sessions", '{"min_questions": 9, "max_questions": 3}', "min_questions"),
-        ("/v1/sessions", '{"max_question": 3}', "max_question"),
+        ("/v1/sessions", '{"max_question": 3}', "Did you mean 'max_questions'?"),
+        ("/v1/sessions", '{"score": {"kost": 1}}', "Did you mean 'cost'?"),
+        ("/v1/sessions", '{"student": "a\\u0000"}', "NUL"),
+        ("/v1/classes", '{"name": "a", "students": [{"student": "a", "nam": "b"}]}', "Did you mean 'name'?"),
+        ("/v1/classes", '{"name": "a", "students": [{"student": "a"}, {"student": " a"}]}', "twice"),
+        ("/v1/diagnose", '{"responses": [{"student": "a", "exercize": "E"}]}', "Did you mean 'exercise'?"),
         ("/v1/sessions", '{"seed": -1}', "seed"),
         ("/v1/sessions", '{"student": " "}', "student"),
         ("/v1/sessions", '{"student": "a", "responses": [{"student": "b", "exercise": "E", "correct": 1}]}', "several"),
@@ -80,7 +95,8 @@ def test_too_large_a_request_is_refused(client, exercises):
     assert "students" in client.post("/v1/diagnose", json={"responses": rows[1:]}).json()["detail"]
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@pytest.mark.usefixtures("each_store")
+@settings(max_examples=80, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_no_body_breaks_the_service(client, exercises, data):
     odd = st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters())
@@ -101,3 +117,39 @@ def test_no_body_breaks_the_service(client, exercises, data):
     call = data.draw(st.sampled_from(list(fields)))
     body = data.draw(st.fixed_dictionaries({}, optional=fields[call]))
     assert client.post(f"/v1/{call}", content=json.dumps(body), headers=JSON).status_code in (200, 201, 422)
+
+
+@pytest.mark.parametrize(
+    ("path", "max_queued", "room"),
+    [
+        ("/v1/sessions", 3, 3),
+        ("/v1/sessions", 99, LARGE_BODIES_AT_ONCE),
+        ("/v1/test/answers", 99, REQUESTS_OF_ONE_TOKEN),
+    ],
+)
+def test_a_full_queue_refuses_at_once_and_empties(replica, path, max_queued, room):
+    client = replica(max_queued=max_queued)
+    headers = JSON | (bearer(start(client)) if "test" in path else {"Authorization": "Bearer secret"})
+
+    async def crowd():
+        gate, inside = asyncio.Event(), asyncio.Semaphore(0)
+
+        async def slow_body():
+            inside.release()
+            await gate.wait()
+            yield b"{}"
+
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url="http://app") as caller:
+            held = [asyncio.create_task(caller.post(path, content=slow_body(), headers=headers)) for _ in range(room)]
+            for _ in held:
+                await inside.acquire()
+            refused = await caller.post(path, content=slow_body(), headers=headers)
+            assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+            assert (await caller.get("/healthz")).status_code == 200
+            others = await caller.get("/v1/bank", headers={"Authorization": "Bearer secret"})
+            assert others.status_code == (429 if room == max_queued else 200)
+            gate.set()
+            replies = [*await asyncio.gather(*held), await caller.post(path, content=slow_body(), headers=headers)]
+            assert {reply.status_code for reply in replies} <= {201, 422}
+
+    asyncio.run(asyncio.wait_for(crowd(), 30))

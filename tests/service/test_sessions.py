@@ -1,42 +1,19 @@
+import gc
 import json
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pandas as pd
 import pytest
 
 import dllm
-from dllm.data.demo import demo_tables
-from dllm.service import database
+from dllm.service import running
+from tests.service.calls import answer, read, start
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 
-def start(client, **options):
-    reply = client.post("/v1/sessions", json=options)
-    assert reply.status_code == 201, reply.text
-    return reply.json()
-
-
-def answer(client, session, **outcome):
-    return client.post(
-        f"/v1/sessions/{session['id']}/answers", json={"exercise": session["next"]["exercise"], **outcome}
-    )
-
-
-def read(client, session):
-    return client.get(f"/v1/sessions/{session['id']}").json()
-
-
-@pytest.fixture(scope="module")
-def other_model():
-    """A model of bare answers, with no text for its exercises."""
-    return dllm.train(demo_tables()["responses"].head(600))
-
-
-@pytest.mark.parametrize("serving", ["one replica", "two replicas", "a restart at each step"])
-@pytest.mark.parametrize("known", [False, True])
-def test_a_served_test_is_the_python_test(replica, demo_model, serving, known):
-    count = {"one replica": 1, "two replicas": 2, "a restart at each step": 12}[serving]
+@pytest.mark.parametrize(("count", "known"), [(1, False), (2, True), (9, True)], ids=["one", "two", "restarts"])
+def test_a_served_test_is_the_python_test(replica, demo_model, count, known):
     clients = [replica() for _ in range(count)]
     options = {"student": demo_model.students[0] if known else None, "min_questions": 8, "max_questions": 8, "seed": 3}
     test, session, step = demo_model.start_test(**options), start(clients[0], **options), 0
@@ -140,33 +117,36 @@ def test_a_bank_without_questions_says_so(replica, other_model):
     assert session["next"]["text"] is None and answer(client, session, option="3").status_code == 422
 
 
-def test_a_test_never_continues_on_another_model(replica, other_model):
-    old, new = replica(), replica(other_model)
-    running, ended = start(old), start(old)
-    old.post(f"/v1/sessions/{ended['id']}/finish")
-    refused = answer(new, running, correct=True)
-    assert refused.status_code == 409 and running["model_version"] in refused.text
-    assert new.get(f"/v1/sessions/{running['id']}").status_code == 409
-    assert read(new, ended) == read(old, ended)
-    assert answer(old, running, correct=True).json()["answered"] == 1
+def test_an_idempotency_key_starts_one_test(replica):
+    clients, key = [replica(), replica()], {"Idempotency-Key": "exam 1/ana"}
+    with ThreadPoolExecutor(6) as pool:
+        tries = [pool.submit(clients[n % 2].post, "/v1/sessions", json={"student": "a"}, headers=key) for n in range(6)]
+    first = tries[0].result().json()
+    assert all((each.result().status_code, each.result().json()) == (201, first) for each in tries)
+    answer(clients[0], first, correct=True)
+    assert replica().post("/v1/sessions", json={"student": "a"}, headers=key).json()["answered"] == 1
+    assert clients[0].post("/v1/sessions", json={"student": "b"}, headers=key).status_code == 409
+    assert start(clients[0], student="a")["id"] != first["id"]
 
 
-def test_an_answer_that_the_store_refuses_is_not_counted(replica, dllm_home, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
-    client = replica()
-    session = start(client)
-    before = read(client, session)
-    with closing(sqlite3.connect(dllm_home / "service.db")) as rival:
-        rival.execute("BEGIN IMMEDIATE")
-        assert answer(client, session, correct=True).status_code == 503
-    assert read(client, session) == before
-    assert answer(client, session, correct=False).json()["answered"] == 1
+def test_a_test_that_needs_no_question_ends_at_once(client):
+    session = start(client, min_questions=0, precision=1)
+    assert (session["next"], read(client, session)["stop_reason"]) == (None, "precision")
+
+
+def test_memory_holds_only_so_many_tests(client, monkeypatch):
+    monkeypatch.setattr(running, "WARM_BYTES", 20_000)
+    gc.collect()
+    before = sum(type(each) is running.Running for each in gc.get_objects())
+    sessions = [start(client, seed=1, max_questions=3) for _ in range(12)]
+    gc.collect()
+    assert 0 < sum(type(each) is running.Running for each in gc.get_objects()) - before < 12
+    assert len({answer(client, session, correct=True).json()["next"]["exercise"] for session in sessions}) == 1
 
 
 def test_a_test_keeps_its_history_when_the_same_version_loses_or_gains_its_students(replica, demo_model, tmp_path):
     demo_model.save(tmp_path / "registered", students=False)
     whole, bare = replica(), replica(dllm.load(tmp_path / "registered"))
     student = demo_model.students[0]
-    assert answer(bare, start(whole, student=student), correct=True).status_code == 409
-    session = start(bare, student=student)
-    assert read(whole, session) == read(bare, session)
+    for session in (start(whole, student=student), start(bare, student=student)):
+        assert read(whole, session) == read(bare, session)

@@ -1,6 +1,4 @@
 import socket
-import sqlite3
-from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -8,7 +6,7 @@ from alembic.migration import MigrationContext
 
 from dllm import DllmError
 from dllm.service import deployment
-from dllm.service.database import database_url, open_database
+from dllm.service.database import Database, database_url
 from dllm.service.keys import api_key
 from dllm.service.settings import ServeSettings
 from dllm.service.tables import metadata
@@ -50,19 +48,30 @@ def test_a_file_that_is_no_store_is_left_whole(serve, tmp_path):
         serve(store=f"sqlite:///{tmp_path}/missing/tests.db")
 
 
-def test_the_store_is_durable_private_and_as_its_tables_say(dllm_home):
-    with open_database(database_url(None)).connect() as connection:
+@pytest.mark.usefixtures("each_store")
+def test_the_store_is_durable_private_and_as_its_tables_say(store, dllm_home):
+    with Database(database_url(store)) as database, database.writing() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
-    assert (dllm_home / "service.db").stat().st_mode & 0o077 == 0
+        if store.startswith("sqlite"):
+            assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+            assert (dllm_home / "service.db").stat().st_mode & 0o077 == 0
+        else:
+            assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
 
 
-def test_a_store_from_a_newer_version_is_refused(dllm_home):
-    open_database(database_url(None))
-    with closing(sqlite3.connect(dllm_home / "service.db", isolation_level=None)) as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+@pytest.mark.usefixtures("each_store")
+def test_a_store_from_a_newer_version_is_refused(store):
+    with Database(database_url(store)) as database, database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(DllmError, match="newer"):
-        open_database(database_url(None))
+        Database(database_url(store))
+
+
+@pytest.mark.parametrize("form", ["me:hunter2@127.0.0.1:{}/db", "me@127.0.0.1:{}/db?password=hunter2"])
+def test_a_store_that_is_down_is_named_without_its_password(serve, closed_port, form):
+    with pytest.raises(DllmError, match=f"127.0.0.1:{closed_port}/db") as caught:
+        serve(store=f"postgresql://{form.format(closed_port)}")
+    assert "hunter2" not in str(caught.value)
 
 
 def test_a_key_is_made_once_unless_one_is_set(monkeypatch):

@@ -1,8 +1,17 @@
+import secrets
+import subprocess
+
 import pandas as pd
 import pytest
 
 import dllm
 from dllm.data.demo import demo_tables
+from dllm.service.database import Database, database_url
+from dllm.service.requests import MAX_ID_BYTES
+from dllm.service.tables import metadata
+from tests.service.calls import answer, read, start
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 
 def dated(student, exercises, correct=True):
@@ -66,7 +75,7 @@ def test_mastery_and_new_tests_use_all_that_is_held_once(client, demo_model, exe
 def test_a_response_that_the_model_was_trained_on_counts_once(replica):
     log = demo_tables()["responses"].head(600)[["student", "exercise", "correct"]]
     log["timestamp"] = pd.date_range("2025-01-01", periods=len(log), freq="1001ms", tz="Europe/Paris").astype(str)
-    client, student = replica(dllm.train(log)), log["student"].iloc[0]
+    client, student = replica(dllm.train(log, recipe="bank")), log["student"].iloc[0]
     before = mastery(client, student)
     assert client.post("/v1/responses", json={"responses": log.to_dict("records")}).json()["stored"] == len(log)
     assert_same(mastery(client, student), before)
@@ -80,3 +89,31 @@ def test_diagnose_and_predict_agree_with_python_and_store_nothing(client, demo_m
     predictions = client.post("/v1/predict", json={"pairs": pairs, "responses": rows}).json()
     assert_same(predictions["predictions"], demo_model.predict(pd.DataFrame(pairs), pd.DataFrame(rows)))
     assert (mastery(client, "new 0")["answers"] == 0).all()
+
+
+def test_the_longest_ids_fit_the_store(client):
+    rows = dated(secrets.token_hex(MAX_ID_BYTES // 2), [secrets.token_hex(MAX_ID_BYTES // 2)])
+    assert client.post("/v1/responses", json={"responses": rows}).json()["stored"] == 1
+
+
+def test_an_erased_student_leaves_no_trace(replica, exercises, store, dllm_home):
+    client, other = replica(), replica()
+    pupils = [{"student": "zq-41/b", "name": "Zoe Quill"}, {"student": "kept", "name": "Kim Kept"}]
+    group = client.post("/v1/classes", json={"name": "7b", "students": pupils}).json()
+    client.post("/v1/responses", json={"responses": dated("zq-41/b", exercises[:50]) + dated("kept", exercises[:50])})
+    session = answer(other, start(other, student="zq-41/b"), correct=True).json()
+    kept = mastery(client, "kept")
+
+    assert client.delete("/v1/students/zq-41/b").json() == {"tests": 2, "responses": 50, "in_model": False}
+    assert client.delete("/v1/students/zq-41/b").json()["tests"] == 0
+    assert answer(other, session, correct=True).status_code == 404 and "id" not in read(other, session)
+    assert (mastery(other, "zq-41/b")["answers"] == 0).all()
+    assert_same(mastery(client, "kept"), kept)
+    assert [test["student"] for test in client.get(f"/v1/classes/{group['id']}").json()["tests"]] == ["kept"]
+    if store.startswith("sqlite"):
+        # Read by another process, since closing the file here would drop SQLite's locks on it.
+        left = subprocess.check_output(["cat", *dllm_home.glob("service.db*")])
+    else:
+        with Database(database_url(store)) as database, database.reading() as connection:
+            left = repr([tuple(row) for t in metadata.sorted_tables for row in connection.execute(t.select())]).encode()
+    assert b"Kim Kept" in left and not any(trace.encode() in left for trace in ("zq-41", "Zoe Quill", session["id"]))
