@@ -1,13 +1,17 @@
 """The base of every settings class, and the ways to fill one: a mapping, a YAML file, KEY=VALUE pairs."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from dllm.errors import DllmError, suggestion
+
+Place = Annotated[str, BeforeValidator(lambda given: os.fspath(given) if isinstance(given, Path) else given)]
+"""A path or a URL. It stays text, since Path would mangle a URL."""
 
 
 class Settings(BaseModel):
@@ -55,6 +59,15 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
                 value = merge(merged[key] if isinstance(merged.get(key), Mapping) else {}, value)
             merged[key] = value
     return merged
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of a nested mapping, by their dotted names."""
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pytest
 # The tests share their cores with a Ray cluster, and PyTorch's threads spin while one of them waits for a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-pytest_plugins = ["tests.browser"]
+pytest_plugins = ["tests.browser", "tests.cluster.fixtures"]
 
 
 @pytest.fixture(scope="session", autouse=True)

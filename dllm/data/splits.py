@@ -8,6 +8,7 @@ import numpy as np
 from pandas.util import hash_array
 
 from dllm.data.dataset import Dataset, Responses
+from dllm.errors import DllmError
 
 SplitName = Literal["random", "forward", "students", "exercises"]
 NoiseKind = Literal["add", "flip"]
@@ -32,6 +33,17 @@ def default_split(responses: Responses) -> SplitName:
 
 def split_responses(dataset: Dataset, name: SplitName, rng: np.random.Generator) -> Split:
     return _SPLITS[name](dataset, rng)
+
+
+def split_unseen(dataset: Dataset, seen: np.ndarray, name: SplitName, rng: np.random.Generator) -> Split:
+    """For a warm start. The rows that the earlier model has `seen` could neither stop training nor test it."""
+    if name not in ("random", "forward"):
+        raise DllmError(f"A warm start can't hold out whole {name}, since the earlier model has seen them.")
+    split, old = (
+        split_responses(replace(dataset, responses=dataset.responses[~seen]), name, rng),
+        dataset.responses[seen],
+    )
+    return replace(split, train=split.train + (old if name == "forward" else old.without_order()))
 
 
 def _random(dataset: Dataset, rng: np.random.Generator) -> Split:

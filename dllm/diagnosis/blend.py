@@ -25,17 +25,29 @@ class Blend:
     The correction fades below that, where nothing has shown that it helps."""
 
     @classmethod
-    def fit(cls, bank: np.ndarray, network: np.ndarray, answers: np.ndarray, correct: np.ndarray) -> Self:
+    def fit(
+        cls,
+        bank: np.ndarray,
+        network: np.ndarray,
+        answers: np.ndarray,
+        correct: np.ndarray,
+        earlier: Self | None = None,
+    ) -> Self:
+        """The weights are drawn around an `earlier` model's, or else around zero."""
         bank, network, answers, correct = map(gather, (bank, network, answers, correct))
-        familiar = np.quantile(answers, RARELY_FEWER, axis=0) if len(correct) else np.zeros(2)
+        expected, familiar = (
+            (earlier.weights.numpy(), earlier.familiar.numpy()) if earlier else (np.zeros(3), np.zeros(2))
+        )
+        if len(correct):
+            familiar = np.quantile(answers, RARELY_FEWER, axis=0)
         terms, sign = _terms(bank, network, answers, familiar), np.where(correct, 1, -1)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             logit = bank + terms @ weights
-            slope = terms.T @ (expit(logit) - correct) + CAUTION * weights
-            return CAUTION @ weights**2 / 2 - log_expit(sign * logit).sum(), slope
+            slope = terms.T @ (expit(logit) - correct) + CAUTION * (weights - expected)
+            return CAUTION @ (weights - expected) ** 2 / 2 - log_expit(sign * logit).sum(), slope
 
-        return cls(torch.tensor(minimize(loss, np.zeros(3), jac=True).x), torch.tensor(familiar))
+        return cls(torch.tensor(minimize(loss, expected, jac=True).x), torch.tensor(familiar))
 
     def __call__(self, bank: np.ndarray, network: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """Probabilities, from the two logits and each pair's numbers of answers by its student and to its exercise."""

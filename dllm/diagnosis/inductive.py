@@ -27,6 +27,8 @@ class Correction:
     network: Network
     state: ExerciseState
     blend: Blend
+    encoder: Tensors
+    """What only a warm start needs."""
 
 
 def opinions(
@@ -80,6 +82,7 @@ class Inductive:
         if correction := self.correction:
             tensors |= prefixed("network", correction.network.state_dict())
             tensors |= prefixed("exercises", vars(correction.state)) | prefixed("blend", vars(correction.blend))
+            tensors |= prefixed("encoder", correction.encoder)
         return tensors
 
     @classmethod
@@ -90,7 +93,7 @@ class Inductive:
         state = ExerciseState(**under("exercises", tensors))
         network = Network(state.vectors.shape[1], ordered)
         network.load_state_dict(under("network", tensors))
-        return cls(bank, Correction(network.eval(), state, Blend(**under("blend", tensors))))
+        return cls(bank, Correction(network.eval(), state, Blend(**under("blend", tensors)), under("encoder", tensors)))
 
 
 def _by_part(

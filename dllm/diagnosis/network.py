@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from dllm.bank.cells import Positions, sparse_tensor
 from dllm.diagnosis.alignment import AlignmentSettings, Vectors
+from dllm.diagnosis.predictor import Tensors, prefixed
 from dllm.diagnosis.tallies import EXERCISE_FEATURES, Tallies, tally_width
 from dllm.training.loop import Schedule
 from dllm.training.parts import ROWS_AT_ONCE
@@ -85,6 +86,10 @@ class ExerciseEncoder(nn.Module):
         concepts = self.concepts + self.names @ self.from_name
         start = torch.addmm(self.shares @ concepts, self.content, self.from_content)
         return start.index_add_(0, self.well_answered, self.own, alpha=OWN_VECTOR_RATE).view(2 * len(start), -1)
+
+    def tensors(self) -> Tensors:
+        """In a form that doesn't depend on how this data set's texts were embedded."""
+        return {"start": self.start().view(len(self.content), -1)} | prefixed("fusion", self.fusion.state_dict())
 
 
 class Network(nn.Module):

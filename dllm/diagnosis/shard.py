@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dllm.data.dataset import Curriculum, Responses
+from dllm.diagnosis.predictor import Tensors
 from dllm.training.shards import StudentRange
 
 
@@ -16,6 +17,16 @@ class Semantics:
     exercise_profiles: np.ndarray
     content: np.ndarray
     concept_names: np.ndarray
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A model to go on from."""
+
+    tensors: Tensors
+    exercises: np.ndarray
+    """For each exercise, its position in that model, or -1 if it is new."""
+    concepts: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,3 +42,4 @@ class Shard:
     """All their responses, if a final model is to rest on them."""
     ordered: bool
     seed: int
+    earlier: Earlier | None = None

@@ -7,18 +7,24 @@ from dataclasses import replace
 
 import torch
 
+from dllm.bank.bank import Bank
 from dllm.diagnosis.blend import Blend
 from dllm.diagnosis.calibration.hierarchy import BankSettings, Hierarchy
 from dllm.diagnosis.calibration.task import BankTask, with_best_half_life
 from dllm.diagnosis.inductive import Correction, Inductive, opinions
 from dllm.diagnosis.network import NetworkSettings
-from dllm.diagnosis.predictor import Predictor, Tensors
+from dllm.diagnosis.predictor import Predictor, Tensors, under
 from dllm.diagnosis.published.training import train_published
 from dllm.diagnosis.recipes import Recipe
 from dllm.diagnosis.shard import Shard
 from dllm.diagnosis.task import NetworkTask
+from dllm.diagnosis.warm_start import continue_bank, continue_network
 from dllm.training.loop import Schedule, Task, fit
 from dllm.training.workers import Report
+
+WARM_BANK, WARM_NETWORK = 0.5, 0.2
+"""The share of its passes that each makes after a warm start."""
+WARM_PACE = 0.2
 
 
 def train_recipe(recipe: Recipe, shard: Shard, device: torch.device, report: Report) -> list[Tensors]:
@@ -39,40 +45,62 @@ def _train_inductive(
     device: torch.device,
     report: Report,
 ) -> Iterator[Predictor]:
-    train, validation = shard.train, shard.validation
-    hierarchy = Hierarchy(shard, bank_settings, device)
-    bank_task = BankTask(hierarchy, train, validation, len(shard.students), shard.seed)
-    bank_epochs = fit(bank_task, bank_settings, report)
-    bank, correction = bank_task.bank(), None
-    del bank_task  # Its sites take room for every answer.
-    if shard.ordered and bank_settings.recency:
-        bank = with_best_half_life(bank, train, validation)
+    hierarchy, no_rows = Hierarchy(shard, bank_settings, device), shard.validation[:0]
+    bank, bank_epochs = _train_bank(hierarchy, bank_settings, shard, report)
+    correction = None
     if network_settings:
         task = NetworkTask(shard, network_settings, device)
-        network_epochs = fit(task, network_settings, report)
-        state = task.state()
-        heard = opinions(bank, task.network, state, train, validation.student, validation.exercise)
-        correction = Correction(task.network, state, Blend.fit(*heard, validation.correct))
+        correction, network_epochs = _train_network(task, network_settings, bank, report)
     yield Inductive(bank, correction)
 
     if shard.everything is None:
         return
     if network_settings and correction:
-        task.use(shard.everything, validation[:0])
+        task.use(shard.everything, no_rows)
         # It stopped on the brink of overfitting, and no rows are left to stop it again, so it goes gently.
         _refit(task, network_settings, 0.15 * network_epochs, 0.2, report)
-        correction = replace(correction, state=task.state())
-        del task
-    bank_task = BankTask(hierarchy, shard.everything, validation[:0], len(shard.students), shard.seed)
+        correction = replace(correction, state=task.state(), encoder=task.encoder.tensors())
+        del task  # Its layout takes room for every answer.
+    bank_task = BankTask(hierarchy, shard.everything, no_rows, len(shard.students), shard.seed)
     _refit(bank_task, bank_settings, 0.3 * bank_epochs, 1.0, report)
     yield Inductive(replace(bank_task.bank(), half_life=bank.half_life), correction)
 
 
+def _train_bank(hierarchy: Hierarchy, settings: BankSettings, shard: Shard, report: Report) -> tuple[Bank, int]:
+    schedule: Schedule = settings
+    if earlier := shard.earlier:
+        continue_bank(hierarchy, earlier)
+        schedule = _scaled(settings, WARM_BANK * settings.epochs, 1.0)
+    task = BankTask(hierarchy, shard.train, shard.validation, len(shard.students), shard.seed)
+    epochs, bank = fit(task, schedule, report), task.bank()
+    if shard.ordered and settings.recency:
+        if earlier:
+            return replace(bank, half_life=earlier.tensors["bank.half_life"]), epochs
+        return with_best_half_life(bank, shard.train, shard.validation), epochs
+    return bank, epochs
+
+
+def _train_network(task: NetworkTask, settings: NetworkSettings, bank: Bank, report: Report) -> tuple[Correction, int]:
+    shard, blend = task.shard, None
+    schedule: Schedule = settings
+    if shard.earlier and under("network", shard.earlier.tensors):
+        continue_network(task, shard.earlier)
+        blend = Blend(**under("blend", shard.earlier.tensors))
+        schedule = _scaled(settings, WARM_NETWORK * settings.epochs, WARM_PACE)
+    epochs, state, rows = fit(task, schedule, report), task.state(), shard.validation
+    heard = opinions(bank, task.network, state, shard.train, rows.student, rows.exercise)
+    return Correction(task.network, state, Blend.fit(*heard, rows.correct, blend), task.encoder.tensors()), epochs
+
+
 def _refit(task: Task, schedule: Schedule, epochs: float, pace: float, report: Report) -> None:
-    """Continues on every response, at this share of the learning rate."""
+    """Continues on every response."""
     task.name = f"final {task.name}"
-    changes = {"epochs": math.ceil(epochs), "learning_rate": pace * schedule.learning_rate}
-    fit(task, schedule.model_copy(update=changes), report)
+    fit(task, _scaled(schedule, epochs, pace), report)
+
+
+def _scaled(schedule: Schedule, epochs: float, pace: float) -> Schedule:
+    """That many passes, at this share of the learning rate."""
+    return schedule.model_copy(update={"epochs": math.ceil(epochs), "learning_rate": pace * schedule.learning_rate})
 
 
 def _snapshot(predictor: Predictor) -> Tensors:

@@ -16,6 +16,8 @@ class Card(BaseModel):
     settings: dict[str, Any]
     fingerprint: str
     """A digest of the data set."""
+    started_from: str | None = None
+    """The version of the earlier model, after a warm start."""
     counts: dict[str, int]
     ordered: bool
     """Whether it was trained to forecast, with recent answers told from old ones."""

@@ -12,7 +12,7 @@ from scipy import sparse
 from dllm.data.dataset import Curriculum, Responses
 from dllm.diagnosis.predictor import Tensors
 from dllm.errors import DllmError
-from dllm.files import check_writable, replacing
+from dllm.files import Location, check_writable, exists, files_in, is_folder, replacing
 from dllm.model.card import Card
 from dllm.model.students import Students
 
@@ -22,7 +22,7 @@ WEIGHTS = "weights.safetensors"
 STUDENTS = "students"
 LINKS = ("q_matrix", "prerequisites", "ancestors")
 REPLACEABLE = {
-    *(MANIFEST, WEIGHTS, STUDENTS),
+    *(MANIFEST, WEIGHTS),
     *(f"{name}.parquet" for name in ("exercises", "concepts", *LINKS)),
     *(f"{STUDENTS}/{name}" for name in (MANIFEST, WEIGHTS, "roster.parquet", "responses.parquet")),
 }
@@ -40,20 +40,20 @@ class Contents(NamedTuple):
         return {name: tensor for name, tensor in self.tensors.items() if name.startswith(f"{STUDENTS}.")}
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Location) -> None:
     """Saving replaces a whole folder, so refuses one that holds anything but a model."""
     check_writable(path)
-    if not path.exists():
+    if not exists(path):
         return
-    if not path.is_dir():
+    if not is_folder(path):
         raise DllmError(f"Can't save a model as {path}: it is a file, and a model is a folder.")
-    replaceable = REPLACEABLE if (path / MANIFEST).exists() else set()
-    for file in path.rglob("*"):
-        if file.relative_to(path).as_posix() not in replaceable and file.name != ".DS_Store":
-            raise DllmError(f"Can't save a model in {path}: it holds {file.name}, which would be lost.")
+    names = files_in(path)
+    for name in names:
+        if not (MANIFEST in names and name in REPLACEABLE) and Path(name).name != ".DS_Store":
+            raise DllmError(f"Can't save a model in {path}: it holds {name}, which would be lost.")
 
 
-def write_folder(path: Path, contents: Contents) -> None:
+def write_folder(path: Location, contents: Contents) -> None:
     check_destination(path)
     card, curriculum, tensors, students = contents
     personal = contents.personal

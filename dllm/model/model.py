@@ -1,16 +1,15 @@
 """A trained model: ids and tables in, ids and tables out."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dllm.assessment.adaptive import AdaptiveTest
-from dllm.assessment.options import TestOptions
+from dllm.assessment.options import Selection
 from dllm.assessment.pool import Pool
 from dllm.bank.bank import Bank
 from dllm.bank.mastery import DEFAULT_THRESHOLD, check_threshold, mastery_table
@@ -20,6 +19,7 @@ from dllm.data.tables import TableSource
 from dllm.diagnosis.predictor import under
 from dllm.diagnosis.recipes import Recipe
 from dllm.errors import DllmError
+from dllm.files import Location, local_copy
 from dllm.model.folder import Contents, read_folder, write_folder
 from dllm.model.students import Students
 from dllm.policy.policy import Policy
@@ -30,24 +30,34 @@ class Model:
     def __init__(self, contents: Contents):
         self._contents = contents
         self.card, self.curriculum = contents.card, contents.curriculum
+        self.tensors = contents.tensors
         self.students = contents.students.ids
         """The ids of the students whose answers it holds."""
         recipe = Recipe.parse({name: self.card.settings[name] for name in Recipe.model_fields})
         self.predictor = recipe.restore(self.curriculum, self.card.ordered, contents.tensors)
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> Self:
-        return cls(read_folder(Path(folder)))
+    def load(cls, folder: Location) -> Self:
+        with local_copy(folder) as path:
+            return cls(read_folder(path))
 
-    def save(self, folder: str | PathLike[str], students: bool = True) -> None:
+    def save(self, folder: Location, students: bool = True) -> None:
         """Writes the model whole or not at all. Without `students`, it holds nothing about any one student."""
-        write_folder(Path(folder), self._contents if students else self._contents._replace(students=Students.nobody()))
+        write_folder(folder, self._contents if students else self._contents._replace(students=Students.nobody()))
 
     def without_students(self, ids: Iterable[str]) -> Self:
         """A copy that holds nothing about these students. Its exercises' parameters still rest on their answers."""
         contents, kept = self._contents, np.flatnonzero(~self.students.isin(list(ids)))
         tensors = contents.tensors | {name: tensor[kept] for name, tensor in contents.personal.items()}
         return type(self)(contents._replace(tensors=tensors, students=contents.students.take(kept)))
+
+    def has_seen(self, dataset: Dataset) -> np.ndarray:
+        """Which responses it was trained on. A model without its students may have seen any."""
+        if not len(self.students):
+            return np.ones(len(dataset.responses), bool)
+        exercise = self.curriculum.exercises.index.get_indexer(dataset.curriculum.exercises.index)
+        responses = replace(dataset.responses, exercise=exercise[dataset.responses.exercise])
+        return self._contents.students.holds(dataset.students, responses)
 
     def predict(self, pairs: TableSource, responses: TableSource | None = None) -> pd.DataFrame:
         """The pairs, with the `probability` that each would be that student's next answer and right."""
@@ -92,7 +102,7 @@ class Model:
         if name and new is not None and len(new) and not new["student"].eq(name).any():
             raise DllmError(f"None of the responses is by the student {name!r}.")
         position, history = self._history(pd.Index([name or ""]), new)
-        return AdaptiveTest(self.pool, history.of_students(position), TestOptions.parse(options))
+        return AdaptiveTest(self.pool, history.of_students(position), self.pool.options(options))
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -115,7 +125,8 @@ class Model:
     @cached_property
     def pool(self) -> Pool:
         pool = Pool(self.bank, self.curriculum)
-        if tensors := under("policy", self._contents.tensors):
+        pool.selection = Selection.parse(self.card.settings.get("selection", {}))
+        if tensors := under("policy", self.tensors):
             pool.policy = Policy.restore(pool, PolicySettings.parse(self.card.settings["policy"]), tensors).scores
         return pool
 

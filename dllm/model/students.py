@@ -51,6 +51,12 @@ class Students:
             held = held[~_keys(held).isin(_keys(new))]
         return position, held + new
 
+    def holds(self, ids: pd.Index, responses: Responses) -> np.ndarray:
+        """Which of these responses, by `ids`, have the student, exercise and time of one that is held."""
+        return _keys(replace(responses, student=self.ids.get_indexer(ids)[responses.student])).isin(
+            _keys(self.responses)
+        )
+
 
 def _keys(responses: Responses) -> pd.MultiIndex:
     return pd.MultiIndex.from_arrays([responses.student, responses.exercise, np.nan_to_num(responses.time, nan=np.inf)])

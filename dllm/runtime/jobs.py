@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dllm.errors import DllmError
-from dllm.files import home
+from dllm.files import home, shared
 from dllm.runtime.cluster import refuse_temporary
 from dllm.runtime.stages import RunSettings
 from dllm.runtime.tracking import sqlite_file
@@ -23,6 +23,7 @@ def launch(stage: Callable[[Any], None], kind: type[RunSettings] = RunSettings) 
         files = [read_yaml(Path(word)) for word in words if "=" not in word]
         settings = kind.parse(*files, read_assignments(word for word in words if "=" in word))
         refuse_temporary(home(), "DLLM_HOME")
+        refuse_temporary(shared(), "DLLM_STORAGE")
         if store := sqlite_file():
             refuse_temporary(store, "The MLflow store")
         stage(settings)

@@ -1,70 +1,115 @@
 """Training on several workers, with Ray Train."""
 
+import math
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import ray
 import torch
 from ray.actor import ActorHandle
 from ray.cloudpickle import dumps, loads
 from ray.train import RunConfig, ScalingConfig, WorkerGroupError, get_context
-from ray.train.torch import TorchConfig, TorchTrainer, get_device
-from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
+from ray.train.torch import TorchTrainer, get_device
 from ray.util.queue import Queue
 
 from dllm.console import stderr
 from dllm.errors import DllmError
-from dllm.runtime.cluster import capacity
+from dllm.runtime.cluster import require, room
+from dllm.runtime.rendezvous import ProcessGroup
+from dllm.training.checkpoints import Checkpoint, Journal, journalled
 from dllm.training.workers import Epoch, Report, Result, Shard, Work
 
 MAX_THREADS = 8
 """Of one CPU worker. It leaves the rest of a large node to other jobs."""
+ATTEMPTS = 3
+"""From any one checkpoint."""
+REPLACEMENT_SECONDS = 120
+"""How long a cluster that doesn't autoscale has to replace a lost node."""
 
 
 class RayWorkers:
-    """`count` workers in the cluster that this process is in: each with a GPU if there are enough, else on CPUs."""
+    """`count` workers in the cluster that this process is in: by default each with a GPU if there are enough.
 
-    def __init__(self, count: int) -> None:
-        cpus, gpus = capacity("CPU"), capacity("GPU")
-        if count > cpus:
-            raise DllmError(f"{count} workers need a CPU each, and this Ray cluster can have at most {cpus:g}.")
-        if 0 < gpus < count:
-            stderr.print(f"Training on CPUs: {count} workers would need a GPU each, and the cluster has {gpus:g}.")
-        self.count = count
-        self.use_gpu = gpus >= count
-        smallest_node = min(filter(None, (node["Resources"].get("CPU") for node in ray.nodes())), default=1)
-        # One core is left to Ray and the driver: PyTorch's threads spin while one of them waits for a core.
-        self.threads = 1 if self.use_gpu else max(1, min(MAX_THREADS, int(smallest_node - 1) // count))
+    Checkpoints travel to the driver, not through Ray Train's storage, so that nodes needn't share a disk.
+    """
 
-    def run(self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report) -> Result:
+    def __init__(self, count: int, gpu: bool | None = None) -> None:
+        gpus = room(gpus=1)
+        self.count, self.use_gpu, self.threads = count, gpus >= count if gpu is None else gpu, 1
+        self._require()
+        if gpu is None and 0 < gpus < count:
+            stderr.print(f"Training on CPUs: {count} workers would need a GPU each, and the cluster has {gpus}.")
+        if not self.use_gpu:
+            # One core is left to Ray and the driver: PyTorch's threads spin while one of them waits for a core.
+            self.threads = max(n for n in range(1, MAX_THREADS + 1) if n == 1 or room(cpus=n + 1 / count) >= count)
+
+    def run(
+        self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
+    ) -> Result:
         # As bytes, because Ray would make arrays read-only, and Ray Train refuses to return tensors.
-        stored, threads = [ray.put(dumps(shard)) for shard in shards], self.threads
+        stored, checkpoint = [ray.put(dumps(shard)) for shard in shards], checkpoint or Checkpoint()
+        attempts, told = 0, 0
+        while True:
+            start, heard = checkpoint.content, 0
+
+            def hear(news: bytes | tuple[Any, ...]) -> None:
+                nonlocal heard, told
+                if isinstance(news, bytes):
+                    checkpoint.keep(news)
+                elif (heard := heard + 1) > told:  # Each attempt goes through the passes from the first.
+                    told = heard
+                    report(Epoch(*news))
+
+            try:
+                return loads(self._attempt(work, stored, checkpoint, hear))
+            except WorkerGroupError as error:
+                attempts = attempts + 1 if checkpoint.content is start else 1
+                self._recover(list(error.worker_failures.values()), attempts)
+
+    def _attempt(
+        self, work: Work[Shard, Result], stored: list[Any], checkpoint: Checkpoint, hear: Callable[[Any], None]
+    ) -> bytes:
+        # Ray Train's own reports would halt every worker until the next health check.
+        here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+        news = Queue(actor_options={"num_cpus": 0, "label_selector": here})
+        threads, seconds, start = self.threads, checkpoint.seconds, [ray.put(checkpoint.content)]
 
         def on_worker() -> bytes | None:
             rank = get_context().get_world_rank()
             torch.set_num_threads(threads)
-            shard = loads(ray.get(stored[rank]))
-            result = work(shard, get_device(), lambda epoch: None if rank else epochs.put(astuple(epoch)))
+            with journalled(Journal(ray.get(start[0]), news.put, math.inf if rank else seconds)):
+                # Epochs travel as tuples, so that the queue's actor needn't import PyTorch.
+                shard = loads(ray.get(stored[rank]))
+                result = work(shard, get_device(), lambda epoch: None if rank else news.put(astuple(epoch)))
             return None if rank else dumps(result)
 
-        # Nothing is checkpointed, so the workers needn't see this folder.
-        with _relayed_to(report) as epochs, tempfile.TemporaryDirectory(prefix="dllm-train-") as storage:
-            trainer = _Trainer(
-                on_worker,
-                torch_config=_ProcessGroup(),
-                scaling_config=ScalingConfig(
-                    num_workers=self.count, use_gpu=self.use_gpu, resources_per_worker={"CPU": threads}
-                ),
-                run_config=RunConfig(name=Path(storage).name, storage_path=storage),
-            )
-            return loads(trainer.result())
+        with tempfile.TemporaryDirectory(prefix="dllm-train-") as storage:
+            scaling = ScalingConfig(num_workers=self.count, use_gpu=self.use_gpu, resources_per_worker={"CPU": threads})
+            place = RunConfig(name=Path(storage).name, storage_path=storage)
+            trainer = _Trainer(on_worker, torch_config=ProcessGroup(), scaling_config=scaling, run_config=place)
+            return trainer.result(news, hear)
+
+    def _recover(self, failures: list[Exception], attempts: int) -> None:
+        for failure in failures:
+            if isinstance(failure, DllmError):
+                raise failure from None
+        if attempts >= ATTEMPTS:
+            cause = str(failures[0]).strip().splitlines()[-1]
+            raise DllmError(f"Training failed {attempts} times at one place, perhaps for lack of memory: {cause}")
+        stderr.print("A training worker was lost. Going on from the last checkpoint.")
+        deadline = time.monotonic() + REPLACEMENT_SECONDS
+        while room(cpus=self.threads, gpus=self.use_gpu) < self.count and time.monotonic() < deadline:
+            time.sleep(1)
+        self._require()
+
+    def _require(self) -> None:
+        require(self.count, "training worker", cpus=self.threads, gpus=int(self.use_gpu))
 
 
 class _Trainer(TorchTrainer):
@@ -74,60 +119,18 @@ class _Trainer(TorchTrainer):
         """Ray Train would take over Ctrl-C for good, and exit the process in place of raising KeyboardInterrupt."""
         self.controller = controller
 
-    def result(self) -> bytes:
+    def result(self, news: Queue, hear: Callable[[Any], None]) -> bytes:
+        """Hands the workers' news to `hear` in this thread. Whatever that raises ends the run."""
         os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # How soon the end of a run is noticed.
-        try:
-            return self.fit().return_value
-        except WorkerGroupError as error:
-            for failure in error.worker_failures.values():
-                if isinstance(failure, DllmError):
-                    raise failure from None
-            raise
-        finally:
-            if self.controller:  # Its workers end with it.
-                ray.kill(self.controller)
-
-
-@contextmanager
-def _relayed_to(report: Report) -> Iterator[Queue]:
-    """A queue whose epochs reach `report`. Ray Train's own reports halt every worker until the next health check.
-
-    Epochs travel as tuples, so that the queue's actor needn't import PyTorch.
-    """
-    epochs = Queue(actor_options={"num_cpus": 0})
-
-    def relay() -> None:
-        for fields in iter(epochs.get, None):
-            report(Epoch(*fields))
-
-    with ThreadPoolExecutor(1) as thread:
-        relayed = thread.submit(relay)
-        try:
-            yield epochs
-        finally:
-            epochs.put(None)
-    relayed.result()
-
-
-class _ProcessGroup(TorchConfig):
-    @property
-    def backend_cls(self) -> type:
-        return _Rendezvous
-
-
-class _Rendezvous(_TorchBackend):
-    """Workers on one node meet through a file, as PyTorch's TCP store listens on every interface, with no token."""
-
-    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
-        if len(set(worker_group.execute(lambda: ray.get_runtime_context().get_node_id()))) > 1:
-            super().on_start(worker_group, backend_config)
-        else:
-            worker_group.execute(_meet, f"rendezvous-{uuid4().hex}", backend_config)
-
-
-def _meet(name: str, config: TorchConfig) -> None:
-    context, node = get_context(), ray.get_runtime_context()
-    file = Path(node.get_temp_dir(), node.get_session_name(), name)
-    _setup_torch_process_group(
-        config.backend, context.get_world_rank(), context.get_world_size(), f"file://{file}", config.timeout_s
-    )
+        with ThreadPoolExecutor(1) as thread:
+            run = thread.submit(self.fit)
+            run.add_done_callback(lambda _: news.put(None))
+            try:
+                for item in iter(news.get, None):
+                    hear(item)
+                return run.result().return_value
+            finally:
+                while not self.controller and not run.done():
+                    wait([run], timeout=0.1)
+                if self.controller:  # Its workers end with it.
+                    ray.kill(self.controller)

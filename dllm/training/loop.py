@@ -1,8 +1,9 @@
-"""The training loop. It owns the optimiser, gradient sync, weight averaging and early stopping."""
+"""The training loop. It owns the optimiser, gradient sync, weight averaging, early stopping and checkpoints."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from dllm.errors import DllmError
 from dllm.settings import Settings
+from dllm.training.checkpoints import current_journal
 from dllm.training.collective import total, worker_count
 from dllm.training.workers import Epoch, Report
 
@@ -53,45 +55,65 @@ class Task(nn.Module, ABC):
         return -metrics["log_loss"]
 
 
+@dataclass
+class _Progress:
+    """All that a checkpoint needs in order to go on."""
+
+    weights: list[Tensor]
+    average: list[Tensor]
+    kept: list[Tensor]
+    optimiser: dict[str, Any]
+    steps: int = 0
+    kept_epoch: int = 0
+    best_score: float = -math.inf
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+
 def fit(task: Task, schedule: Schedule, report: Report) -> int:
     """Trains the task in place, and returns the number of passes behind the weights that it is left with."""
     synced = DistributedDataParallel(task, broadcast_buffers=False) if worker_count() > 1 else task
-    weights = list(task.parameters())
-    betas = (0.9, schedule.gradient_memory)
+    weights, betas = list(task.parameters()), (0.9, schedule.gradient_memory)
     optimiser = torch.optim.AdamW(
         weights, schedule.learning_rate, betas, weight_decay=schedule.weight_decay, fused=True
     )
-    average, steps = _copy(weights), 0
-    kept, kept_epoch, best_score = average, 0, -math.inf
+    journal, run = current_journal(), _Progress(weights, _copy(weights), weights, {})
+    if earlier := journal.begin():
+        run = _Progress(**earlier)
+        run.average = [mean.to(weight) for mean, weight in zip(run.average, weights, strict=True)]
+        _assign(weights, run.weights)
+        optimiser.load_state_dict(run.optimiser)
+        for epoch, metrics in enumerate(run.curve, 1):
+            report(Epoch(task.name, epoch, schedule.epochs, metrics))
 
-    for epoch in range(1, schedule.epochs + 1):
+    while len(run.curve) < min(schedule.epochs, run.kept_epoch + (schedule.patience or 1)):
+        epoch, losses = len(run.curve) + 1, []
         task.train()
-        losses = []
         for batch in task.batches(epoch):
             optimiser.zero_grad()
             loss = synced(batch)
             (loss * worker_count()).backward()  # DDP averages gradients, and the parts should add up
             optimiser.step()
             losses.append(loss.detach())
-            steps += 1
-            for mean, weight in zip(average, weights, strict=True):
-                mean.lerp_(weight.detach(), max(1 - schedule.averaging, 1 / steps))
+            run.steps += 1
+            for mean, weight in zip(run.average, weights, strict=True):
+                mean.lerp_(weight.detach(), max(1 - schedule.averaging, 1 / run.steps))
         mean_loss = total(torch.stack(losses).mean()).item()
-        if not (math.isfinite(mean_loss) and all(mean.isfinite().all() for mean in average)):
+        if not (math.isfinite(mean_loss) and all(mean.isfinite().all() for mean in run.average)):
             raise diverged(task.name)
 
-        metrics = _validate_at(task, average)
-        report(Epoch(task.name, epoch, schedule.epochs, {"loss": mean_loss, **metrics}))
+        metrics = _validate_at(task, run.average)
         if schedule.patience is None or not metrics:
-            kept, kept_epoch = average, epoch
-        elif task.score(metrics) > best_score:
-            kept, kept_epoch, best_score = _copy(average), epoch, task.score(metrics)
-        elif epoch - kept_epoch >= schedule.patience:
-            break
+            run.kept, run.kept_epoch = run.average, epoch
+        elif task.score(metrics) > run.best_score:
+            run.kept, run.kept_epoch, run.best_score = _copy(run.average), epoch, float(task.score(metrics))
+        run.curve.append({"loss": mean_loss} | {name: float(value) for name, value in metrics.items()})
+        run.weights, run.optimiser = _copy(weights), optimiser.state_dict()
+        journal.record(vars(run))
+        report(Epoch(task.name, epoch, schedule.epochs, run.curve[-1]))
 
-    _assign(weights, kept)
+    _assign(weights, run.kept)
     task.eval()
-    return kept_epoch
+    return run.kept_epoch
 
 
 def diverged(task: str) -> DllmError:

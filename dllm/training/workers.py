@@ -6,6 +6,9 @@ from typing import Protocol, TypeVar
 
 import torch
 
+from dllm.errors import DllmError
+from dllm.training.checkpoints import Checkpoint, Journal, journalled
+
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
@@ -28,17 +31,30 @@ class Workers(Protocol):
     @property
     def count(self) -> int: ...
 
-    def run(self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report) -> Result:
+    def run(
+        self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
+    ) -> Result:
         """Calls `work` on each worker with that worker's shard, inside one `torch.distributed` process group.
 
         Returns the first worker's result. That worker's epochs reach `report`, in this process, as they happen.
-        A `DllmError` on a worker is raised here.
+        A `DllmError` on a worker is raised here. Training goes on from `checkpoint`, and keeps it up to date.
         """
         ...
 
 
+@dataclass(frozen=True)
 class ThisProcess:
+    gpu: bool | None = None
+    """By default, whether there is one."""
     count = 1
 
-    def run(self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report) -> Result:
-        return work(shards[0], torch.device("cuda" if torch.cuda.is_available() else "cpu"), report)
+    def __post_init__(self) -> None:
+        if self.gpu and not torch.cuda.is_available():
+            raise DllmError("The setting gpu is true, but PyTorch finds no CUDA device on this machine.")
+
+    def run(
+        self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
+    ) -> Result:
+        device = torch.device("cuda" if self.gpu is not False and torch.cuda.is_available() else "cpu")
+        with journalled(checkpoint and Journal(checkpoint.content, checkpoint.keep, checkpoint.seconds)):
+            return work(shards[0], device, report)

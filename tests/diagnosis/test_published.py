@@ -111,7 +111,7 @@ def test_several_workers_are_refused(shard, monkeypatch):
 
 
 def test_only_the_students_part_grows_with_the_students(demo_dataset):
-    tensors = pipeline.fit_and_score(demo_dataset, settings("orcdf-ncdm"), refit=True).tensors
+    tensors = pipeline.train(demo_dataset, settings("orcdf-ncdm")).tensors
     personal = {name for name, tensor in tensors.items() if len(demo_dataset.students) in tensor.shape}
     assert personal == {"students.vectors", "students.digests"}
 
