@@ -47,7 +47,7 @@ def test_it_learns_new_exercises_and_concepts_in_fewer_passes(earlier, grown, tm
 
 def test_nothing_that_the_earlier_model_saw_is_held_out(earlier, first, grown):
     dataset, seen = read_dataset(grown), set(zip(first["responses"].student, first["responses"].exercise, strict=True))
-    split = pipeline.prepare(dataset, pipeline.TrainSettings(recipe="quick"), earlier=earlier).split
+    split = pipeline.prepare(dataset, pipeline.TrainSettings(recipe="bank"), earlier=earlier).split
     held_out = split.validation + split.test
     pairs = zip(dataset.students[held_out.student], dataset.curriculum.exercises.index[held_out.exercise], strict=True)
     assert not seen & set(pairs)

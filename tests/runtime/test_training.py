@@ -100,7 +100,7 @@ def test_a_worker_that_always_dies_is_an_error():
 
 
 def test_more_workers_or_gpus_than_the_cluster_can_have_are_refused():
-    with pytest.raises(DllmError, match="training workers with 1 CPU.*at most"):
+    with pytest.raises(DllmError, match=r"training workers with 1 CPU.*at most"):
         RayWorkers(room(cpus=1) + 1)
-    with pytest.raises(DllmError, match="and 1 GPU.*at most"):
+    with pytest.raises(DllmError, match=r"and 1 GPU.*at most"):
         RayWorkers(room(gpus=1) + 1, gpu=True)

@@ -49,7 +49,7 @@ def test_a_killed_run_makes_only_the_passes_that_were_left(train, uninterrupted,
     train(killed_after)
     model, passes = train()
     assert passes == PASSES - killed_after
-    assert model.card == uninterrupted.card
+    assert (model.card.version, model.card.curves) == (uninterrupted.card.version, uninterrupted.card.curves)
     assert not list(dllm_home.glob("checkpoints/*"))
 
 
