@@ -14,7 +14,12 @@ applications:
     import_path: dllm.service.deployment:application
     args:
       model: models:/dllm-demo@champion  # Or the absolute path of a model folder.
-      # store: sqlite:////var/lib/dllm/service.db
+      # store: postgresql://dllm@db/dllm  # Serve shows these args, so a URL with a password goes in DLLM_STORE.
+      # max_exposure: 0.25
     deployments:
       - name: Service
-        num_replicas: 2
+        autoscaling_config:  # Or a fixed `num_replicas`. Before an exam, raise min_replicas: one takes seconds to start.
+          min_replicas: 1
+          max_replicas: 4
+          target_ongoing_requests: 16
+          upscale_delay_s: 5

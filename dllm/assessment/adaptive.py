@@ -92,13 +92,13 @@ class AdaptiveTest:
     def uncertain(self) -> list[str]:
         """The concepts aimed at whose mastery is still too uncertain to act on."""
         flagged = self._sitting.aim[self._sitting.standard_errors()[0] > self.options.uncertain_above]
-        return self._pool.curriculum.concepts.index[np.unique(flagged)].tolist()
+        return [self._pool.concept_ids[concept] for concept in np.unique(flagged)]
 
     def practice(self) -> list[str]:
         """What to practise next: weak concepts whose prerequisites are in place, the most surely weak first."""
         curriculum, mastered = self._pool.curriculum, self._sitting.mastery(self.options.threshold).p_mastered[0]
         ready = np.flatnonzero(ready_to_practise(curriculum, mastered) & groundwork(curriculum, self._sitting.aim))
-        return curriculum.concepts.index[ready[np.argsort(mastered[ready], kind="stable")]].tolist()
+        return [self._pool.concept_ids[concept] for concept in ready[np.argsort(mastered[ready], kind="stable")]]
 
     def _answered(self) -> np.ndarray:
         return np.concatenate([self.history.exercise, self._sitting.asked[self._sitting.signs != 0]])

@@ -1,5 +1,7 @@
 """What a teacher is told: why an exercise was chosen, and what to practise."""
 
+from collections import Counter
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -13,18 +15,18 @@ NAMED_AT_MOST = 3
 
 def reason(sitting: Sitting, answered: np.ndarray) -> str:
     """Why the first student gets their pending exercise. `answered` is the exercises that they have answered."""
-    curriculum, options, exercise = sitting.pool.curriculum, sitting.options, int(sitting.pending[0])
-    links, named = curriculum.q_matrix, curriculum.concepts["name"]
-    concepts = np.sort(links.indices[links.indptr[exercise] : links.indptr[exercise + 1]])
-    names = [named.iat[concept] for concept in concepts[:NAMED_AT_MOST]]
-    subject = " and ".join(map(str, names)) + (" and more" if len(concepts) > NAMED_AT_MOST else "")
-    if sitting.pool.ids[exercise] in options.openers:
+    pool, options, exercise = sitting.pool, sitting.options, int(sitting.pending[0])
+    concepts = pool.view_concepts[pool.view[exercise]]
+    names = [pool.concept_names[concept] for concept in concepts[:NAMED_AT_MOST]]
+    subject = " and ".join(names) + (" and more" if len(concepts) > NAMED_AT_MOST else "")
+    if pool.ids[exercise] in options.openers:
         return f"It is one of the fixed opening questions, and tests {subject}."
 
-    tested = links @ np.bincount(concepts, minlength=links.shape[1]) > 0
-    so_far = {0: "no answers", 1: "one answer"}.get(count := int(tested[answered].sum()), f"{count} answers")
+    earlier = Counter(pool.view[answered].tolist())
+    count = sum(times for view, times in earlier.items() if any(c in concepts for c in pool.view_concepts[view]))
+    so_far = {0: "no answers", 1: "one answer"}.get(count, f"{count} answers")
     chance = sitting.predict(sitting.students[:1], sitting.pending[:1])[0]
-    due = " and a share of the test to fill" if any(named.index[c] in options.shares for c in concepts) else ""
+    due = " and a share of the test to fill" if any(pool.concept_ids[c] in options.shares for c in concepts) else ""
     return (
         f"It tests {subject}, with {so_far} so far{due}. {SELECTORS[options.selector].purpose} "
         f"The chance of a right answer is about {chance:.0%}."

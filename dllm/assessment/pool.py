@@ -37,6 +37,8 @@ class Pool:
         self.selection = Selection()
         self.ids: list[str] = curriculum.exercises.index.tolist()
         self.position = {exercise: position for position, exercise in enumerate(self.ids)}
+        self.concept_ids: list[str] = curriculum.concepts.index.tolist()
+        self.concept_names: list[str] = curriculum.concepts["name"].tolist()
         self.active = curriculum.exercises["active"].to_numpy(bool)
         self.seconds = curriculum.exercises["seconds"].to_numpy(float, na_value=np.nan)
         self.answers = bank.answers.numpy()
@@ -48,6 +50,7 @@ class Pool:
         keys = curriculum.q_matrix.astype(np.int64) @ np.random.default_rng(0).integers(2**63, size=len(self.own))
         _, examples, self.view = np.unique(keys, return_index=True, return_inverse=True)
         self.views = Views(sparse.vstack([bank.shares[examples], self.gauge.mixing], format="csr"))
+        self.view_concepts: list[list[int]] = list(curriculum.q_matrix[examples].sorted_indices().tolil().rows)
         self.concept_views = slice(len(examples), None)
         self._whole_bank = np.bincount(self.view, np.sqrt(self.answers + 1), self.views.shares.shape[0])
         self._stranger = Start.of(self.views, self._whole_bank, np.zeros_like(self.own), self.loadings, self.own)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.telemetry import TelemetryConfig
 
 from dllm.service import pages
 from dllm.service.database import Database
@@ -42,8 +43,11 @@ def create_app(database: Database, versions: Versions, key_digest: bytes, settin
         yield
         stopped.set()
 
+    untraced: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False}  # Paths and bodies hold ids.
     # FastAPI's own documentation pages load their scripts from a CDN.
-    app = FastAPI(title="dllm", version=version("dllm"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app = FastAPI(
+        title="dllm", version=version("dllm"), docs_url=None, redoc_url=None, lifespan=lifespan, telemetry=untraced
+    )
     app.add_middleware(Guard, key_digest=key_digest, tokens=tokens, max_queued=settings.max_queued)
     app.add_middleware(Measured, metrics=metrics)
     refuse_problems(app)

@@ -12,7 +12,7 @@ from dllm.service.service import Service
 from dllm.service.settings import ServiceSettings
 
 QUESTIONS = 12
-VISITOR = {"student": "you", "name": "You"}
+VISITOR = {"student": "guest", "name": "A guest (you)"}
 
 
 def prepare_store(folder: str, settings: ServiceSettings) -> None:

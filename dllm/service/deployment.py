@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import ray
@@ -17,7 +17,7 @@ import torch
 from fastapi import FastAPI
 from ray import serve as ray_serve
 from ray._private.authentication.authentication_utils import is_token_auth_enabled
-from ray.exceptions import RayTaskError
+from ray.exceptions import RayActorError, RayTaskError
 from ray.serve.context import _get_global_client
 from ray.serve.handle import DeploymentHandle
 
@@ -166,7 +166,14 @@ def running(app: ray_serve.Application, settings: ServeSettings) -> Iterator[Non
         finally:
             ray_serve.delete(APPLICATION)
             if not ray_serve.status().applications:
-                ray_serve.shutdown()
+                _shut_down()
+
+
+def _shut_down() -> None:
+    # The controller ends by dying in this call. As Serve makes it, with retries, Ray reports that as a failure.
+    with suppress(RayActorError):
+        ray.get(_get_global_client()._controller.graceful_shutdown.options(max_task_retries=0).remote(), timeout=30)
+    ray_serve.shutdown()
 
 
 def _proxy_environment(host: str, private: str) -> dict[str, str]:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from dllm.errors import DllmError
-from dllm.files import filesystem
+from dllm.files import absolute, filesystem, is_url
 from dllm.model import Model
 from dllm.model.folder import MANIFEST, STUDENTS
 from dllm.runtime import models, tracking
+
+REGISTRY = ("models:", "runs:")
 
 
 class Release(NamedTuple):
@@ -29,10 +31,12 @@ class Source:
     @classmethod
     def of(cls, model: str) -> Self:
         """Means the same in every process. A link stays a link, since it may be pointed elsewhere."""
-        return cls(model if ":/" in model else str(Path(model).expanduser().absolute()))
+        if model.startswith(REGISTRY):
+            return cls(model)
+        return cls(absolute(model) if is_url(model) else str(Path(model).expanduser().absolute()))
 
     def fetch(self, known: str | None) -> Release | None:
-        in_registry = self.name.startswith(("models:", "runs:"))
+        in_registry = self.name.startswith(REGISTRY)
         stamp = tracking.resolve(self.name) if in_registry else self._saved_at()
         return None if stamp == known else Release(stamp, models.load(stamp if in_registry else self.name))
 

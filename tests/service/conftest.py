@@ -50,7 +50,7 @@ def replica(demo_model, store):
     """Makes a client of a new app, for a model or its source. All of one test's apps share a store, as replicas do."""
 
     def make(model=demo_model, key="secret", **settings):
-        source = Source.of(model if isinstance(model, str) else "memory:/")
+        source = Source(model if isinstance(model, str) else "memory")
         fetch = source.fetch if isinstance(model, str) else lambda known: None if known else Release("once", model)
         database = stack.enter_context(Database(database_url(store)))
         versions = Versions(Shelf(database), source.name, fetch)
