@@ -4,11 +4,11 @@ DLLM_API_KEY=... python serving/replay.py algebra/responses.csv --student s17 --
 """
 
 import argparse
-import os
 import sys
 import time
 
 import httpx
+from client import call, connect, summarise
 
 from dllm import DllmError
 from dllm.data.reading import read_responses
@@ -21,13 +21,6 @@ def first_attempts(file: str, student: str | None) -> tuple[str, dict[str, bool]
     if own.empty:
         raise DllmError(f"{file} has no answers of student {student!r}.")
     return student, dict(zip(own["exercise"], own["correct"].tolist(), strict=True))
-
-
-def call(client: httpx.Client, method: str, path: str, body: dict | None = None) -> dict:
-    reply = client.request(method, path, json=body)
-    if reply.is_error:
-        raise DllmError(f"{method} {path} got {reply.status_code}: {reply.text}")
-    return reply.json()
 
 
 def replay(client: httpx.Client, answers: dict[str, bool], questions: int) -> dict:
@@ -50,21 +43,16 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=20)
     parser.add_argument("--url", default="http://127.0.0.1:8000")
     arguments = parser.parse_args()
-    if not (key := os.environ.get("DLLM_API_KEY")):
-        raise DllmError("Set DLLM_API_KEY to the service's key.")
 
     student, answers = first_attempts(arguments.responses, arguments.student)
     print(f"Student {student} answered {len(answers)} exercises, {sum(answers.values())} of them right at first.")
-    with httpx.Client(base_url=arguments.url, headers={"Authorization": f"Bearer {key}"}, trust_env=False) as client:
+    with connect(arguments.url) as client:
         session = replay(client, answers, arguments.questions)
-    print(f"Ended after {session['answered']} answers ({session['stop_reason']}). Mastery of the concepts asked:")
-    for row in sorted(session["mastery"], key=lambda row: row["mastery"]):
-        if row["answers"]:
-            print(f"  {row['mastery']:.2f} ({row['low']:.2f} to {row['high']:.2f})  {row['name']}")
+    summarise(session)
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (DllmError, httpx.TransportError) as error:
+    except DllmError as error:
         sys.exit(f"Error: {error}")

@@ -2,6 +2,7 @@
 
 import json
 from random import Random
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,9 @@ STUDENTS = 120
 ANSWERS_EACH = 60
 QUESTIONS_A_LEVEL = 5
 OPTIONS = 4
+GIVEN_NAMES = "Amara Ben Chen Dara Elif Farid Grace Hugo Ines Jonas Kofi Lena Mateo Nia Omar Priya Rosa Sami Yara"
+FAMILY_NAMES = "Okafor Walsh Ito Evans Kaya Haddad Moreau Berg Costa Fischer Adeyemi Novak Silva"
+CLASS_SIZE = 15
 
 
 def demo_tables(seed: int = 0) -> dict[str, pd.DataFrame]:
@@ -38,6 +42,14 @@ def demo_tables(seed: int = 0) -> dict[str, pd.DataFrame]:
         "prerequisites": pd.DataFrame(edges, columns=["prerequisite", "concept"]),
         "exercises": q_matrix[["exercise"]].join(questions[["text", "options", "answer"]]),
     }
+
+
+def demo_roster(students: pd.Series) -> pd.DataFrame:
+    """A made-up name and a class for each of these students."""
+    ids, given, family = sorted(set(students)), GIVEN_NAMES.split(), FAMILY_NAMES.split()
+    names = [f"{given[place % len(given)]} {family[place % len(family)]}" for place in range(len(ids))]
+    classes = [f"8{ascii_uppercase[place // CLASS_SIZE]}" for place in range(len(ids))]
+    return pd.DataFrame({"student": ids, "name": names, "class": classes})
 
 
 def _questions(rng: Random) -> pd.DataFrame:

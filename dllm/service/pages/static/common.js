@@ -57,7 +57,7 @@ export async function call(secret, method, path, body, headers = {}) {
 export function takeKey() {
   const key = location.hash.match(/^#key=(.+)/)?.[1];
   if (!key) return;
-  sessionStorage.key = decodeURIComponent(key);
+  sessionStorage.apiKey = decodeURIComponent(key);
   history.replaceState(null, "", location.pathname);
 }
 

@@ -4,7 +4,7 @@ import { $, element, moment, nameOf } from "./common.js";
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
-const linkOf = (test) => new URL(`test#${test.token}`, location).href;
+export const linkOf = (test) => new URL(`test#${test.token}`, location).href;
 
 export function showLinks(tests) {
   $("expiry").textContent = `Each link opens one student's test and nothing else, until ${moment(tests[0].token_expires_at)}.`;

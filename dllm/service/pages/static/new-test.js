@@ -8,7 +8,7 @@ let edits = 0;
 export function prepareForm(bank, roster) {
   visit = crypto.getRandomValues(new BigUint64Array(2)).join("-");
   $("new").reset();
-  const concepts = bank.concepts.filter((concept) => concept.multiple_choice);
+  const concepts = bank.concepts.filter((concept) => concept.multiple_choice).sort((a, b) => a.name.localeCompare(b.name));
   $("bank").textContent = `Each student gets their own choice of ${count(bank.multiple_choice, "question")} on ${count(concepts.length, "concept")}.`;
   $("chosen").textContent = "all";
   $("concepts").replaceChildren(

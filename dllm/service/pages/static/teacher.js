@@ -12,7 +12,7 @@ let watching = 0; // Rises whenever the view changes, so that a late reply for a
 
 async function api(method, path, body, headers) {
   try {
-    return await call(sessionStorage.key, method, `v1/${path}`, body, headers);
+    return await call(sessionStorage.apiKey, method, `v1/${path}`, body, headers);
   } catch (error) {
     if (error.status !== 401) throw error;
     showSignIn();
@@ -22,7 +22,7 @@ async function api(method, path, body, headers) {
 
 function showSignIn() {
   watching++;
-  delete sessionStorage.key;
+  delete sessionStorage.apiKey;
   $("sidebar").hidden = $("sign-out").hidden = true;
   show("sign-in");
 }
@@ -30,9 +30,9 @@ function showSignIn() {
 /** Shows what the address names: #new, a class's id, or with neither the latest class. */
 async function route() {
   takeKey();
-  if (!sessionStorage.key) return showSignIn();
+  if (!sessionStorage.apiKey) return showSignIn();
   const view = ++watching;
-  const { classes } = await api("GET", "classes");
+  const classes = (await api("GET", "classes")).classes.filter((each) => each.tests); // Erasing students can empty one.
   const named = location.hash.slice(1);
   const id = named === "new" ? undefined : (classes.find((each) => each.id === named) ?? classes[0])?.id;
   $("sidebar").hidden = $("sign-out").hidden = false;
@@ -91,12 +91,12 @@ function on(id, type, action) {
 }
 
 on("sign-in", "submit", () => {
-  sessionStorage.key = $("key").value.trim();
+  sessionStorage.apiKey = $("key").value.trim();
   $("sign-in").reset();
   return route();
 });
 on("sign-out", "click", () => {
-  delete sessionStorage.key;
+  delete sessionStorage.apiKey;
   location.reload(); // Leaves no name or token in the page.
 });
 on("new", "submit", async () => {

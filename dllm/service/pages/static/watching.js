@@ -1,6 +1,7 @@
 // Draws a class: who has got how far, and what they know.
 
 import { $, count, element, moment, nameOf } from "./common.js";
+import { linkOf } from "./links.js";
 import { chip, level, LEVELS, percent, profile, range, toPractise, worthShowing } from "./mastery.js";
 
 const MOST_COLUMNS = 40;
@@ -33,6 +34,7 @@ export function showMastery(group, { concepts, students }, choose) {
   $("by-concept").replaceChildren(...shown.map((concept) => shares(concept, students)));
 
   const columns = shown.slice(0, MOST_COLUMNS);
+  $("cut").hidden = columns.length === shown.length;
   const headings = columns.map(({ name }) => element("th", { className: "concept", title: name }, element("span", {}, name)));
   $("columns").replaceChildren(element("th", {}, "Student"), element("th", {}, "Progress"), ...headings);
   const beliefs = new Map(students.map((student) => [student.id, student]));
@@ -72,7 +74,7 @@ function cell(row) {
 function status(test, most) {
   const say = (...content) => element("td", { className: "status" }, ...content);
   if (test.stop_reason) return say(test.answered ? `Finished · ${test.correct} of ${test.answered} right` : "Finished · no answers");
-  if (!asked(test)) return say("Not started");
+  if (!asked(test)) return say("Not started · ", element("a", { href: linkOf(test), target: "_blank", rel: "noopener" }, "Open test"));
   return say(`On question ${asked(test) + 1}`, element("progress", { value: asked(test) / most, ariaHidden: "true" }));
 }
 
