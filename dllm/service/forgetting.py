@@ -1,0 +1,85 @@
+"""Erases students wherever dllm can, and says where it can't."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sqlalchemy import URL
+
+from dllm.errors import DllmError
+from dllm.files import absolute, is_folder
+from dllm.model import Model
+from dllm.profiles.cache import forget_students
+from dllm.service.database import Database, is_file
+from dllm.service.offline import in_registry
+from dllm.service.records import Records
+from dllm.service.shelf import Shelf
+
+OUT_OF_REACH = (
+    "the data sets that models were trained on, and your platform's own records: a new run would bring them back",
+    "exports, reports, downloaded links, and files written by diagnose, predict and profile",
+    "other model folders, including those of dllm tune: name each with --model",
+    "checkpoints of unfinished training, in checkpoints/ under DLLM_STORAGE or DLLM_HOME, and Ray's temporary files",
+    "backups and snapshots of any of these, and a bucket's old versions",
+    "whatever a language model's endpoint kept, if one wrote the profiles",
+)
+IN_POSTGRESQL = "PostgreSQL's write-ahead log and replicas, and freed space in its files until that is reused"
+
+
+@dataclass
+class Erasure:
+    done: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    out_of_reach: list[str] = field(default_factory=lambda: list(OUT_OF_REACH))
+    found: int = 0
+
+    @contextmanager
+    def trying(self) -> Iterator[None]:
+        """One place that fails doesn't keep the students in the others."""
+        try:
+            yield
+        except DllmError as error:
+            self.failed.append(str(error))
+
+    def note(self, place: str, **removed: int) -> None:
+        self.found += sum(removed.values())
+        self.done.append(f"{place}: {', '.join(f'{what} {count:,}' for what, count in removed.items())}")
+
+    def text(self) -> str:
+        heading = "Erased" if self.found else "Found nothing under these ids. Check their spelling. Looked in"
+        sections = {heading: self.done, "Not erased, because of an error": self.failed}
+        sections["Out of reach, so erase these yourself"] = self.out_of_reach
+        return "\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
+
+
+def forget(students: Sequence[str], store: URL | None, folders: Sequence[str]) -> Erasure:
+    """From the store, these model folders and those that the store has served, and the profile cache."""
+    erasure, places = Erasure(), [absolute(folder) for folder in folders]
+    if store:
+        with erasure.trying(), Database(store) as database:
+            places += _served_folders(Shelf(database), erasure)
+            erasure.note(f"the store {store}", **Records(database).erase(*students)._asdict())
+        if not is_file(store):
+            erasure.out_of_reach.append(IN_POSTGRESQL)
+    for place in dict.fromkeys(places):
+        with erasure.trying():
+            model = Model.load(place)
+            if held := int(model.students.isin(students).sum()):
+                model.without_students(students).save(place)
+            erasure.note(f"the model {place}", students=held)
+            if is_folder(report := f"{place}-report"):
+                erasure.out_of_reach.insert(0, f"the report {report}: write it again with dllm report")
+    with erasure.trying():
+        erasure.note("the profile cache", entries=forget_students(students))
+    return erasure
+
+
+def _served_folders(shelf: Shelf, erasure: Erasure) -> Iterator[str]:
+    for source in shelf.sources():
+        if in_registry(source):  # It holds no students.
+            continue
+        with erasure.trying():
+            if is_folder(source):
+                yield absolute(source)
+            else:
+                erasure.out_of_reach.append(f"the model once served from {source}, if it was moved or is elsewhere")
