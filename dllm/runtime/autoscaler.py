@@ -13,7 +13,6 @@ from ray._common.usage.usage_constants import KUBERAY_ENV
 from dllm.runtime.local import SCRATCH_PREFIX
 
 HEAD = "node:__internal_head__"
-KUBERNETES_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 class NodeType(NamedTuple):
@@ -69,8 +68,8 @@ def _of_kuberay() -> dict[str, Any]:
     from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
     from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
 
+    kubernetes = KubernetesHttpApiClient(os.environ["RAY_CLUSTER_NAMESPACE"])
     try:
-        kubernetes = KubernetesHttpApiClient(KUBERNETES_NAMESPACE.read_text())
         cluster = kubernetes.get(f"rayclusters/{os.environ['RAY_CLUSTER_NAME']}")
     except OSError:
         return {}

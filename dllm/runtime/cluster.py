@@ -71,10 +71,6 @@ def require(count: int, what: str, *, cpus: float = 1, gpus: float = 0) -> None:
         )
 
 
-def capacity(resource: str) -> float:
-    return room(cpus=1) if resource == "CPU" else room(cpus=0, gpus=1)
-
-
 def refuse_temporary(location: Location, what: str) -> None:
     """Ray deletes a job's copy of its working folder, and a private cluster its whole folder, home included."""
     path = absolute(location)

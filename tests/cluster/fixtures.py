@@ -35,11 +35,11 @@ def s3_server(tmp_path_factory):
     command = [
         *(weed, "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
         *("-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
-        *("-master.raftHashicorp", "-master.volumeSizeLimitMB=1024", "-volume.max=32", "-volume.minFreeSpace=0"),
+        *("-master.peers=none", "-master.volumeSizeLimitMB=1024", "-volume.max=32", "-volume.minFreeSpace=0"),
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
     with (folder / "log").open("w") as log, pytest.MonkeyPatch.context() as patch:
-        own = {"HOME": str(folder), "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # A second volume takes 15 seconds.
+        own = {"HOME": str(folder), "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         server = psutil.Popen(command, cwd=folder, env=environment | own, stdout=log, stderr=log)
         try:
             patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
@@ -148,6 +148,15 @@ class Cluster(ExitStack):
         return process
 
 
+def addresses(*processes):
+    """Both ends of every socket that these processes and their descendants hold."""
+    found = set()
+    for member in [member for process in processes for member in (process, *process.children(recursive=True))]:
+        with suppress(psutil.NoSuchProcess):
+            found |= {end.ip for link in member.net_connections() for end in (link.laddr, link.raddr) if end}
+    return {address.removeprefix("::ffff:") for address in found}
+
+
 def _kill(process):
     with suppress(psutil.NoSuchProcess):
         family = [process, *process.children(recursive=True)]
@@ -163,7 +172,7 @@ def _free_ports(count):
 
 
 def _create_bucket(environment, server, log):
-    """Waits until the server takes a write."""
+    """Waits until the server takes writes."""
     from pyarrow.fs import S3FileSystem
 
     store = S3FileSystem(
@@ -177,8 +186,9 @@ def _create_bucket(environment, server, log):
     while True:
         try:
             store.create_dir("tests")
-            with store.open_output_stream("tests/ready") as stream:
-                stream.write(b"ready")
+            for _ in range(2):  # It takes one at once, and the next only once it is 15 seconds old.
+                with store.open_output_stream("tests/ready") as stream:
+                    stream.write(b"ready")
             return
         except OSError:
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()

@@ -12,6 +12,7 @@ import pytest
 from dllm import DllmError
 from dllm.files import absolute, check_writable, exists, files_in, filesystem, is_folder, local_copy, replacing, shared
 from dllm.files.s3 import S3Location, Store
+from tests.cluster.fixtures import addresses
 
 OLD = {"dllm.json": "old", "students/ids": "old", "weights": "old"}
 NEW = {"dllm.json": "newer", "é #1/a+b%20c": "newer", "weights": "newer"}
@@ -32,6 +33,10 @@ def read(location):
 @pytest.fixture(params=["disk", "s3"])
 def root(request, tmp_path):
     return request.getfixturevalue("s3_bucket") if request.param == "s3" else str(tmp_path)
+
+
+def test_the_test_server_stays_on_loopback(s3_server):
+    assert addresses(s3_server.process) == {"127.0.0.1"}
 
 
 def test_a_folder_is_replaced_whole_and_its_neighbours_stay(root):
@@ -100,6 +105,7 @@ with replacing(sys.argv[1]) as draft:
 """
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_upload_that_is_cut_off_leaves_no_half_file(s3_bucket, tmp_path, how):
     store, path = filesystem(target := f"{s3_bucket}/big")
