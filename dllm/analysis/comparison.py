@@ -41,7 +41,7 @@ class Comparison:
     without_copies: Scores | None
     """The model's recipe, trained again without them. None if there are none, or if they were to be kept."""
     same_rows: bool
-    """Whether the rivals' split is that of the leading figures. It isn't once students have been erased."""
+    """Whether the rivals' split is that of the leading figures. It isn't after an erasure or a warm start."""
     one_ability: Rival
     by_concept: Rival
     """It differs from `one_ability` in nothing else, so the two show what concepts are worth."""
@@ -53,7 +53,7 @@ class Comparison:
         if dataset is not held:
             outcome = pipeline.fit_and_score(dataset, _settings_here(model))
             again = Scores(outcome.metrics, outcome.reliability)
-        same_rows = again is not None or fingerprint(held) == model.card.fingerprint
+        same_rows = again is not None or (fingerprint(held) == model.card.fingerprint and not model.card.started_from)
         rivals = (_rival(model, dataset, recipe) for recipe in ("bayesian-irt", "hierarchical"))
         return cls(len(held.students) - len(distinct.students), again, same_rows, *rivals)
 

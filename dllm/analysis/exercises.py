@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dllm.analysis.answers import JudgedAnswers
-from dllm.analysis.fit import Fit, fit_by_ability, unexpected_answers
+from dllm.analysis.fit import Fit, correlations, fit_by_ability, unexpected_answers
 from dllm.analysis.groups import group_differences
 from dllm.analysis.keys import Faults, find_faults
 from dllm.assessment.replay import first_attempts
@@ -24,6 +24,7 @@ class Review(NamedTuple):
     """For each exercise, the gravest finding, or an empty text."""
     faults: Faults
     fit: Fit
+    correlations: np.ndarray
     unexpected: pd.DataFrame
     groups: pd.DataFrame | None
     """None without a group column."""
@@ -40,7 +41,8 @@ def review_exercises(bank: Bank, dataset: Dataset) -> Review:
 
     sound = ~(wrong_key | flat)
     groups = _compare_groups(bank, answers, dataset.roster["group"], sound) if "group" in dataset.roster else None
-    return Review(findings, faults, fit, unexpected_answers(bank, answers[sound[responses.exercise]]), groups)
+    unexpected = unexpected_answers(bank, answers[sound[responses.exercise]])
+    return Review(findings, faults, fit, correlations(answers, exercises), unexpected, groups)
 
 
 def _compare_groups(bank: Bank, answers: JudgedAnswers, groups: pd.Series, sound: np.ndarray) -> pd.DataFrame:

@@ -9,9 +9,10 @@ from scipy.special import chdtrc
 from dllm.analysis.answers import JudgedAnswers
 from dllm.analysis.discoveries import discoveries
 from dllm.bank.bank import Bank
+from dllm.bank.mastery import INTERVAL_SDS
 
 BANDS = 3
-FEWEST_ANSWERS = 30
+FEWEST_ANSWERS, FEWEST_CORRELATED = 30, 10
 SMALLEST_GAP = 0.08
 """In the chance of a right answer. With thousands of answers, smaller gaps are real but don't matter."""
 UNLIKELY = 0.1
@@ -36,11 +37,30 @@ def fit_by_ability(answers: JudgedAnswers, exercises: int) -> Fit:
         for values in (None, correct, answers.chance, answers.chance * (1 - answers.chance))
     )
     sizes = np.where(sizes > 0, sizes, np.nan)
+    excess, variance, tilt = right - expected, variance.clip(1), np.linspace(-1, 1, BANDS)
+    # To discriminate more sharply than the curve is no fault, so a rising trend is taken out.
+    tilt = tilt - (variance @ tilt / variance.sum(axis=1))[:, None]
+    excess -= ((excess * tilt).sum(axis=1) / (variance * tilt**2).sum(axis=1)).clip(0)[:, None] * variance * tilt
     # The half is a correction for continuity, without which two slips would condemn an easy exercise.
-    statistic = ((np.abs(right - expected) - 0.5).clip(0) ** 2 / variance.clip(1)).sum(axis=1)
+    statistic = ((np.abs(excess) - 0.5).clip(0) ** 2 / variance).sum(axis=1)
     p_value = np.where(totals >= FEWEST_ANSWERS, chdtrc(BANDS - 1, statistic), np.nan)
-    gap = np.sqrt(np.mean(((right - expected) / sizes) ** 2, axis=1))
+    gap = np.sqrt(np.mean((excess / sizes) ** 2, axis=1))
     return Fit(right / sizes, expected / sizes, discoveries(p_value) & (gap >= SMALLEST_GAP))
+
+
+def correlations(answers: JudgedAnswers, exercises: int) -> np.ndarray:
+    """Low, estimate and high for each exercise: how a right answer goes with the ability that the others show.
+
+    Unlike the bank's discrimination it owes nothing to the other exercises' curves, and it can be negative.
+    """
+    ability, right = answers.mean.astype(float), answers.responses.correct.astype(float)
+    moments = pd.DataFrame({"a": ability, "r": right, "aa": ability**2, "ar": ability * right})
+    by_exercise = moments.groupby(answers.responses.exercise)
+    mean, sizes = (table.reindex(range(exercises)) for table in (by_exercise.mean(), by_exercise.size()))
+    spread = ((mean["aa"] - mean["a"] ** 2) * mean["r"] * (1 - mean["r"])).where(sizes >= FEWEST_CORRELATED)
+    correlation = (mean["ar"] - mean["a"] * mean["r"]) / spread.where(spread > 1e-9) ** 0.5
+    fisher, error = np.arctanh(correlation.clip(-0.999, 0.999).to_numpy()), (sizes.clip(4).to_numpy() - 3) ** -0.5
+    return np.tanh(fisher + np.outer([-INTERVAL_SDS, 0, INTERVAL_SDS], error))
 
 
 def unexpected_answers(bank: Bank, answers: JudgedAnswers) -> pd.DataFrame:
@@ -48,7 +68,6 @@ def unexpected_answers(bank: Bank, answers: JudgedAnswers) -> pd.DataFrame:
     exercise, correct = answers.responses.exercise, answers.responses.correct
     guess, slip = bank.exercises.guess.numpy()[exercise], bank.exercises.slip.numpy()[exercise]
     able = (answers.chance - guess) / (1 - guess - slip)
-    columns = {"student": answers.responses.student, "exercise": exercise, "correct": correct, "able": able}
-    doubt = np.where(correct, able, 1 - able)
-    rows = np.flatnonzero(doubt < UNLIKELY)
-    return pd.DataFrame(columns | {"chance": answers.chance}).iloc[rows[np.argsort(doubt[rows], kind="stable")]]
+    columns = {"student": answers.responses.student, "exercise": exercise, "correct": correct, "chance": answers.chance}
+    rows = np.flatnonzero(np.abs(correct - able) > 1 - UNLIKELY)
+    return pd.DataFrame(columns).iloc[rows[np.argsort(-np.abs(correct - answers.chance)[rows], kind="stable")]]

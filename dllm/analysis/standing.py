@@ -76,8 +76,11 @@ class Standing:
         met, lowest first, and the others, nearest first. Last come those that are probably mastered, but not securely.
         """
         mastery, chance, met = self.mastery.mastery, self.mastery.p_mastered, self.answers > 0
-        ready = ready_to_practise(self.dataset.curriculum, chance)
+        # A prerequisite that is only guessed to be weak holds back nothing that the student is already working on.
+        resume, begin = (
+            ready_to_practise(self.dataset.curriculum, each) for each in (np.where(met, chance, 1), chance)
+        )
         nearly = met & (chance >= 0.5) & (self.level == UNSURE)
-        turn = np.select([self.weak, ready & met, ready, nearly], [mastery - 1, mastery, 2 - mastery, 2 + mastery], 9)
+        turn = np.select([self.weak, resume, begin, nearly], [mastery - 1, mastery, 2 - mastery, 2 + mastery], 9)
         first = np.argsort(turn, axis=1)[:, :SUGGESTIONS]
         return [row[due].tolist() for row, due in zip(first, np.take_along_axis(turn, first, 1) < 9, strict=True)]

@@ -22,7 +22,7 @@ SHIFTS = np.array([-4, -3, -2, -1, 0, 1, 2, 3], np.float32)
 """In the bank's units of ability: about a standard deviation of the students."""
 WEAK, LEVEL = SHIFTS < 0, SHIFTS == 0
 CELLS_AT_ONCE = 20_000
-USUAL_WORTH = 20
+USUAL_WORTH = 5
 """How many students it takes for a concept's own shifts to count for as much as those of all concepts."""
 
 
@@ -79,9 +79,9 @@ def _shares_of_shifts(likelihoods: np.ndarray, concept: np.ndarray, concepts: in
     """Concepts by shifts, by expectation maximisation from a class that is nearly level."""
     members = sparse.csr_array((np.ones(len(concept)), (concept, np.arange(len(concept)))), (concepts, len(concept)))
     shares = np.tile(softmax(-2 * np.abs(SHIFTS)), (concepts, 1))
-    for _ in range(40):
-        joint = likelihoods * shares[concept]
-        counts = members @ (joint / joint.sum(axis=1, keepdims=True))
+    for _ in range(200):
+        members.data = 1 / np.einsum("cs,cs->c", likelihoods, shares.take(concept, axis=0))[members.indices]
+        counts = members @ likelihoods * shares
         pooled = (counts.sum(axis=0) + USUAL_WORTH * LEVEL) / (counts.sum() + USUAL_WORTH)
         shares = (counts + USUAL_WORTH * pooled) / (counts.sum(axis=1, keepdims=True) + USUAL_WORTH) + 1e-9
     return shares

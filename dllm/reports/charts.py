@@ -13,7 +13,7 @@ from dllm.metrics import Bin
 from dllm.reports.page import BLUE, GREY, chart, svg
 from dllm.training.workers import Epoch
 
-MOST_LABELS, MOST_ARROWS = 60, 5000
+MOST_LABELS, MOST_ARROWS = 40, 5000
 
 
 def reliability(bins: Mapping[str, Sequence[Bin]]) -> Markup:
@@ -65,14 +65,14 @@ def concept_map(places: np.ndarray, curriculum: Curriculum) -> Markup:
     before, after = (ends[:MOST_ARROWS] for ends in curriculum.prerequisites.nonzero())
     with chart(9.5, 6.0 if crowded else 4.6) as figure:
         axes = figure.subplots()
-        axes.scatter(*places.T, 10 if crowded else 45, BLUE, linewidths=0, zorder=3)
+        axes.scatter(*places.T, 10 if crowded else 45, BLUE, linewidths=0, zorder=2)
         if len(before):
             steps = places[after] - places[before]
             look = {"width": 0.0007 if crowded else 0.0014, "headwidth": 7, "headlength": 11, "headaxislength": 10}
             axes.quiver(
                 *places[before].T, *steps.T, angles="xy", scale_units="xy", scale=1, color=GREY, alpha=0.5, **look
             )
-        axes.margins(0.12)
+        axes.margins(0.1, 0.08)
         axes.set_axis_off()
         links = curriculum.prerequisites.sum(axis=0) + curriculum.prerequisites.sum(axis=1)
         notable = np.lexsort((-curriculum.q_matrix.sum(axis=0), -links))[: 4 * MOST_LABELS]
@@ -90,7 +90,7 @@ def _label(axes: Axes, places: np.ndarray, names: list[str]) -> None:
         for rise in (6, -13):
             label = axes.annotate(text, place, (0, rise), textcoords="offset points", ha="center", size=9, bbox=backing)
             label.set_in_layout(False)
-            if len(taken) < MOST_LABELS and not (box := label.get_window_extent().padded(2)).count_overlaps(taken):
+            if len(taken) < MOST_LABELS and not (box := label.get_window_extent().padded(4)).count_overlaps(taken):
                 taken.append(box)
                 break
             label.remove()

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from dllm.analysis.exercises import FLAT, MISFIT, WRONG_KEY, Review
 from dllm.data.dataset import Dataset
-from dllm.reports.page import BLUE, ORANGE, chart, svg
-from dllm.reports.students import natural_order
+from dllm.reports.page import BLUE, GREY, ORANGE, chart, svg
+from dllm.reports.students import natural_order, student_names
 
 MOST_LISTED, MOST_FINDINGS, MOST_UNEXPECTED = 2000, 200, 8
 
@@ -27,7 +27,7 @@ def exercise_values(dataset: Dataset, table: pd.DataFrame, review: Review | None
         "listed": list(listed.iloc[natural_order(listed["exercise"])].itertuples()),
         "difficulty_range": (listed["difficulty_low"].min(), listed["difficulty_high"].max()),
         "discrimination_range": (0, listed["discrimination_high"].max()),
-        "scatter": _scatter(listed),
+        "scatter": _scatter(listed, "correlation" if review else "discrimination"),
         "review": review and _review_values(dataset, table, review),
     }
 
@@ -36,7 +36,7 @@ def _review_values(dataset: Dataset, table: pd.DataFrame, review: Review) -> dic
     table = table.assign(observed=review.fit.observed.tolist(), expected=review.fit.expected.tolist())
     keys = table[table["finding"] == WRONG_KEY].sort_values("p_wrong_key", ascending=False)
     misfits = table[table["finding"].isin([FLAT, MISFIT])].sort_values("answers", ascending=False)
-    names = dataset.roster.reindex(columns=["name"])["name"].fillna(dataset.students.to_series()).to_numpy()
+    names = np.array(student_names(dataset), object)
     unexpected = review.unexpected.assign(name=names[review.unexpected["student"]])
     unexpected = unexpected.join(table["exercise"].rename("id"), on="exercise")
     guesses, slips = unexpected[unexpected["correct"]], unexpected[~unexpected["correct"]]
@@ -59,15 +59,16 @@ def _first(table: pd.DataFrame, most: int) -> dict[str, Any]:
     return {"count": len(table), "rows": list(table.head(most).itertuples())}
 
 
-def _scatter(table: pd.DataFrame) -> Markup:
+def _scatter(table: pd.DataFrame, measure: str) -> Markup:
     with chart(9.5, 3.0) as figure:
         axes, flagged = figure.subplots(), table["finding"] != ""
         for rows, marker, colour, label in ((~flagged, "o", BLUE, "nothing found"), (flagged, "X", ORANGE, "to check")):
             if rows.any():
                 size = 36 if rows.sum() < 200 else 8
-                points = table["difficulty"][rows], table["discrimination"][rows]
+                points = table["difficulty"][rows], table[measure][rows]
                 axes.scatter(*points, size, colour, marker=marker, label=label, alpha=0.75, linewidths=0)
-        axes.set(xlabel="difficulty (easier to harder)", ylabel="discrimination", ylim=0)
+        axes.axhline(0, color=GREY, linewidth=1, linestyle="-")
+        axes.set(xlabel="difficulty (easier to harder)", ylabel=measure)
         if flagged.any():
             figure.legend(loc="outside right upper")
-        return svg(figure, "Each exercise's discrimination against its difficulty")
+        return svg(figure, f"Each exercise's {measure} against its difficulty")

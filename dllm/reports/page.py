@@ -50,8 +50,6 @@ _templates = Environment(
     loader=PackageLoader("dllm.reports"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
     auto_reload=False,
 )
 _templates.filters |= {"figure": figure, "percent": lambda share: figure(share, ".0%"), "counted": counted}

@@ -13,10 +13,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from dllm.analysis.standing import Standing
+from dllm.data.dataset import Dataset
 from dllm.reports.page import render
 
-MOST_CONCEPTS = 40
-"""On one page. With more, it shows only concepts that the student has met or should practise."""
+MOST_CONCEPTS, CHOSEN_CONCEPTS = 40, 16
+"""With more concepts than the first, a page shows a choice of those that the student has met or should practise."""
 MOST_RETRIES = 3
 PAGES_IN_A_PACK = 100
 
@@ -45,19 +46,26 @@ def natural_order(labels: Iterable[str]) -> np.ndarray:
     return pd.Index(keys).argsort()
 
 
+def student_names(dataset: Dataset) -> list[str]:
+    """The id stands in for a missing name."""
+    names = dataset.roster.reindex(columns=["name"])["name"].astype("str").fillna("")
+    return names.where(names != "", dataset.students).tolist()
+
+
 class StudentPages:
     def __init__(self, standing: Standing):
         self.standing, dataset = standing, standing.dataset
-        roster = dataset.roster.reindex(columns=["name", "class", "marks", "maximum"])
+        roster = dataset.roster.reindex(columns=["class", "marks", "maximum"])
         self.ids: list[str] = dataset.students.tolist()
-        self.names: list[str] = [name or own for name, own in zip(roster["name"].fillna(""), self.ids, strict=True)]
-        self.classes: list[str] = [name or "" for name in roster["class"].fillna("")]
+        self.names = student_names(dataset)
+        self.classes: list[str] = roster["class"].astype("str").fillna("").tolist()
         self.concepts = [Markup.escape(name) for name in dataset.curriculum.concepts["name"]]
         self._totals = roster[["marks", "maximum"]].to_numpy(float)
         self._starts = np.searchsorted(dataset.responses.student, np.arange(len(self.ids) + 1))
         self._concept_rank = np.argsort(natural_order(dataset.curriculum.concepts["name"]))
         self._exercises = dataset.curriculum.exercises.index.tolist()
-        self._by_concept = dataset.curriculum.q_matrix.tocsc()
+        self._exercise_order = natural_order(self._exercises)
+        self._by_concept = dataset.curriculum.q_matrix[self._exercise_order].tocsc()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -103,7 +111,8 @@ class StudentPages:
             overall=round(100 * standing.overall[student]),
             marks=self.marks(student),
             threshold=round(100 * standing.threshold),
-            levels=np.bincount(standing.level[student], minlength=3).tolist(),
+            levels=np.bincount(standing.level[student, standing.answers[student] > 0], minlength=3).tolist(),
+            concepts=len(concepts),
             weaknesses=[concepts[concept] for concept in np.flatnonzero(standing.weak[student])],
             judged=not np.isnan(standing.weakness[student]).all(),
             practice=[(concepts[concept], self._retries(student, concept)) for concept in suggested],
@@ -118,13 +127,14 @@ class StudentPages:
             claim = np.where(standing.weak[student], np.inf, standing.answers[student])
             claim[standing.suggestions[student]] = np.inf
             shown = np.flatnonzero(claim)
-            shown = shown[np.lexsort((standing.mastery.mastery[student, shown], -claim[shown]))[:MOST_CONCEPTS]]
+            shown = shown[np.lexsort((standing.mastery.mastery[student, shown], -claim[shown]))[:CHOSEN_CONCEPTS]]
         return shown[np.argsort(self._concept_rank[shown])]
 
     def _retries(self, student: int, concept: int) -> list[str]:
         """Exercises on the concept whose latest answer was wrong, unless their key is in doubt."""
         own = self.standing.dataset.responses[self._starts[student] : self._starts[student + 1]]
         latest = dict(zip(own.exercise.tolist(), own.correct.tolist(), strict=True))
-        exercises = self._by_concept.indices[slice(*self._by_concept.indptr[concept : concept + 2])]
+        ranks = self._by_concept.indices[slice(*self._by_concept.indptr[concept : concept + 2])]
+        exercises = self._exercise_order[ranks]
         missed = [each for each in exercises[self.standing.trusted[exercises]].tolist() if not latest.get(each, True)]
         return [self._exercises[exercise] for exercise in missed[:MOST_RETRIES]]

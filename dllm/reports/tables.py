@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dllm.analysis.errors import standard_errors
 from dllm.analysis.exercises import Review
 from dllm.analysis.standing import Standing
 from dllm.bank.mastery import INTERVAL_SDS
@@ -46,10 +47,8 @@ def exercise_rows(model: Model, review: Review | None) -> pd.DataFrame:
     """The bank's parameters with their standard errors and 90% intervals, and what was found."""
     bank, curriculum = model.bank, model.curriculum
     values = {name: tensor.double().numpy() for name, tensor in bank.tensors().items()}
-    difficulty, difficulty_error = values["difficulty"], np.sqrt(values["difficulty_variance"])
-    # The discrimination is log-normal.
-    log_variance = np.log1p(values["discrimination_variance"] / values["discrimination"] ** 2)
-    median, factor = values["discrimination"] / np.exp(log_variance / 2), np.exp(INTERVAL_SDS * np.sqrt(log_variance))
+    difficulty, discrimination = values["difficulty"], values["discrimination"]
+    difficulty_error, log_error, guess_error, slip_error = standard_errors(bank)
     table = pd.DataFrame(
         {
             "exercise": curriculum.exercises.index,
@@ -60,21 +59,23 @@ def exercise_rows(model: Model, review: Review | None) -> pd.DataFrame:
             "difficulty_se": difficulty_error,
             "difficulty_low": difficulty - INTERVAL_SDS * difficulty_error,
             "difficulty_high": difficulty + INTERVAL_SDS * difficulty_error,
-            "discrimination": values["discrimination"],
-            "discrimination_se": np.sqrt(values["discrimination_variance"]),
-            "discrimination_low": median / factor,
-            "discrimination_high": median * factor,
+            "discrimination": discrimination,
+            "discrimination_se": discrimination * log_error,
+            "discrimination_low": discrimination / np.exp(INTERVAL_SDS * log_error),
+            "discrimination_high": discrimination * np.exp(INTERVAL_SDS * log_error),
             "guess": values["guess"],
-            "guess_se": values["guess_sd"],
+            "guess_se": guess_error,
             "slip": values["slip"],
-            "slip_se": values["slip_sd"],
+            "slip_se": slip_error,
         }
     )
     if review is None:
         return table
     responses = model.dataset.responses
     share_right = pd.Series(responses.correct).groupby(responses.exercise).mean()
-    return table.assign(share_right=share_right, p_wrong_key=review.faults.wrong_key, finding=review.findings)
+    low, correlation, high = review.correlations
+    table = table.assign(share_right=share_right, correlation=correlation, correlation_low=low, correlation_high=high)
+    return table.assign(p_wrong_key=review.faults.wrong_key, finding=review.findings)
 
 
 def unexpected_rows(dataset: Dataset, review: Review) -> pd.DataFrame:
