@@ -12,7 +12,8 @@ Data = Annotated[
     str, Argument(metavar="DATA", help="A file of responses, a gradebook, an export or a folder of tables.")
 ]
 ModelSource = Annotated[str, Argument(metavar="MODEL", help="A model folder, or a URI like models:/algebra@champion.")]
-ModelOut = Annotated[Path, Option("--out", metavar="MODEL", help="The model folder to write.")]
+ModelOut = Annotated[str, Option("--out", metavar="MODEL", help="The model folder to write.")]
+StartFrom = Annotated[str | None, Option("--from", metavar="MODEL", help="An earlier model to go on from.")]
 FileOut = Annotated[str, Option("--out", metavar="FILE", help="The file to write: .csv, .tsv, .xlsx or .parquet.")]
 NewResponses = Annotated[str | None, Option("--responses", metavar="FILE", help="Answers that the model hasn't seen.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -27,9 +28,10 @@ Columns = Annotated[
     Option("--columns", metavar="ROLE=NAME,...", help="Which column is which, like student=Pupil,correct=Outcome."),
 ]
 Blank = Annotated[str | None, Option("--blank", metavar="unanswered|wrong", help="What an empty mark means.")]
-Credit = Annotated[float | None, Option("--credit", help="The share of full marks that counts as right: 0.5.")]
+Credit = Annotated[float | None, Option("--credit", help="The share of full marks that counts as right: half.")]
 Dates = Annotated[str | None, Option("--dates", metavar="day-first|month-first", help="How to read 01/02/2024.")]
 Encoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="Of text files. By default, detected.")]
+Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The workbook's sheet of responses.")]
 
 
 def reading(
@@ -38,10 +40,12 @@ def reading(
     credit: Credit = None,
     dates: Dates = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> dict[str, Any]:
     """The options for reading that were given, as `ReadSettings` takes them."""
     given = {"columns": ",".join(columns or []) or None, "blank": blank, "credit": credit, "dates": dates}
-    return {name: value for name, value in (given | {"encoding": encoding}).items() if value is not None}
+    given |= {"encoding": encoding, "sheet": sheet}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csgraph
 
 from dllm.console import stderr
-from dllm.data.dataset import Dataset
+from dllm.data.account import Account, examples
+from dllm.data.copies import find_copies
+from dllm.data.dataset import Curriculum, Dataset
 from dllm.data.reading import read_dataset
 from dllm.data.settings import AUTOMATIC, ReadSettings
-from dllm.data.sources import Account, DataSource, examples
+from dllm.data.sources import GRADEBOOK, DataSource
 
+LISTED = 20
 FEW_ANSWERS = 5
 ENOUGH_TO_JUDGE = 20
+FEW_STUDENTS = 20
+FEW_RESPONSES = 500
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,13 @@ class Report:
     """Second and later responses of one student to one exercise."""
     prerequisites: int
     ordered: bool
+    copies: int
+    """Students whose answers are a copy of another's."""
+    layout: str
+    """What the responses were recognised as."""
+    columns: list[str]
+    """How each column was read."""
+    blanks: int
     used: dict[str, str]
     """Where each table came from."""
     ignored: list[str]
@@ -44,9 +57,12 @@ class Report:
             if self.ordered
             else "The log is unordered: no student answered at two different times.",
         ]
+        lines += [f"Blank marks: {self.blanks:,}."] * (self.layout == GRADEBOOK)
         sections = {
-            "Read": [f"{name}: {source}" for name, source in self.used.items() if source != name],
-            "Ignored": self.ignored,
+            f"Read as {self.layout}": [f"{name}: {source}" for name, source in self.used.items() if source != name],
+            "Columns": self.columns,
+            "Ignored": self.ignored[:LISTED]
+            + [f"and {len(self.ignored) - LISTED:,} more"] * (len(self.ignored) > LISTED),
             "Left out or merged": self.notes,
             "Odd": self.warnings,
         }
@@ -60,7 +76,11 @@ def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Da
     account = Account()
     dataset = read_dataset(source, how, account)
     curriculum, responses = dataset.curriculum, dataset.responses
-    pairs = np.sort(responses.student * len(curriculum.exercises) + responses.exercise)
+    pairs = responses.student * len(curriculum.exercises) + responses.exercise
+    if ordered := responses.ordered:
+        pairs.sort()
+    copies = dataset.students[find_copies(dataset)]
+    account.warnings += [*_oddities(dataset, copies), *_curriculum_oddities(curriculum)]
     return dataset, Report(
         students=len(dataset.students),
         exercises=len(curriculum.exercises),
@@ -69,40 +89,10 @@ def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Da
         correct_rate=float(responses.correct.mean()),
         repeats=int((pairs[1:] == pairs[:-1]).sum()),
         prerequisites=curriculum.prerequisites.nnz,
-        ordered=responses.ordered,
-        warnings=list(_oddities(dataset)),
+        ordered=ordered,
+        copies=len(copies),
         **vars(account),
     )
-
-
-def _oddities(dataset: Dataset) -> Iterator[str]:
-    curriculum, responses = dataset.curriculum, dataset.responses
-    exercises, concepts = curriculum.exercises.index, curriculum.concepts.index
-    answers = np.bincount(responses.exercise, minlength=len(exercises))
-    right = np.bincount(responses.exercise[responses.correct], minlength=len(exercises))
-    few = np.bincount(responses.student) < FEW_ANSWERS
-    judged = answers >= ENOUGH_TO_JUDGE
-    suspects = {
-        f"Students with fewer than {FEW_ANSWERS} answers": dataset.students[few],
-        "Students whose ids differ only in case or spacing, and count as different": _lookalikes(dataset.students),
-        "Exercises whose ids differ only in case or spacing, and count as different": _lookalikes(exercises),
-        "Concepts whose ids differ only in case or spacing, and count as different": _lookalikes(concepts),
-        "Exercises that nobody answered": exercises[answers == 0],
-        "Concepts that nobody answered": concepts[answers @ curriculum.q_matrix == 0],
-        f"Exercises with {ENOUGH_TO_JUDGE} or more answers, all wrong": exercises[judged & (right == 0)],
-        f"Exercises with {ENOUGH_TO_JUDGE} or more answers, all right": exercises[judged & (right == answers)],
-    }
-    yield from (f"{what}: {examples(ids)}." for what, ids in suspects.items() if len(ids))
-    if right.sum() in (0, len(responses)):
-        yield f"Every response is {'right' if right.any() else 'wrong'}, so nothing tells students apart."
-    # Equal rows are neighbours. Undated ones never compare equal, and are ordinary repeats.
-    copies = np.logical_and.reduce([column[1:] == column[:-1] for column in vars(responses).values()]).sum()
-    if copies:
-        yield f"Responses that equal another, time included (each counts; was a file joined twice?): {copies:,}."
-
-
-def _lookalikes(ids: pd.Index) -> pd.Index:
-    return ids[ids.str.normalize("NFKC").str.lower().str.replace(r"\s", "", regex=True).duplicated(keep=False)]
 
 
 def read_aloud(source: DataSource, how: ReadSettings) -> Dataset:
@@ -110,3 +100,63 @@ def read_aloud(source: DataSource, how: ReadSettings) -> Dataset:
     dataset, report = check_dataset(source, how)
     stderr.print(report.text())
     return dataset
+
+
+def _oddities(dataset: Dataset, copies: pd.Index) -> Iterator[str]:
+    curriculum, responses = dataset.curriculum, dataset.responses
+    exercises, concepts = curriculum.exercises.index, curriculum.concepts.index
+    if len(copies):
+        yield (
+            f"Students whose answers are a copy of another's: {len(copies):,} ({examples(copies)}). "
+            "They flatter any score, so evaluate leads with the one without them."
+        )
+    if len(dataset.students) < FEW_STUDENTS or len(responses) < FEW_RESPONSES:
+        yield (
+            f"Too little data for firm conclusions (under {FEW_STUDENTS} students or {FEW_RESPONSES} responses): "
+            "expect wide intervals."
+        )
+    wrong, right = (
+        np.bincount(2 * responses.exercise + responses.correct, minlength=2 * len(exercises)).reshape(-1, 2).T
+    )
+    answers = wrong + right
+    few = np.diff(np.searchsorted(responses.student, np.arange(len(dataset.students) + 1))) < FEW_ANSWERS
+    judged = answers >= ENOUGH_TO_JUDGE
+    suspects = {
+        f"Students with fewer than {FEW_ANSWERS} answers": dataset.students[few],
+        "Students whose ids differ only in case or spacing, and count as different": _lookalikes(dataset.students),
+        "Exercises whose ids differ only in case or spacing, and count as different": _lookalikes(exercises),
+        "Concepts whose ids differ only in case or spacing, and count as different": _lookalikes(concepts),
+        "Exercises that nobody answered": exercises[answers == 0],
+        f"Exercises with fewer than {FEW_ANSWERS} answers": exercises[(answers > 0) & (answers < FEW_ANSWERS)],
+        "Concepts that nobody answered": concepts[answers @ curriculum.q_matrix == 0],
+        f"Exercises with {ENOUGH_TO_JUDGE} or more answers, all wrong": exercises[judged & (right == 0)],
+        f"Exercises with {ENOUGH_TO_JUDGE} or more answers, all right": exercises[judged & (wrong == 0)],
+    }
+    yield from (f"{what}: {examples(ids)}." for what, ids in suspects.items() if len(ids))
+    if not (right.any() and wrong.any()):
+        yield f"Every response is {'right' if right.any() else 'wrong'}, so nothing tells students apart."
+    # Equal rows are neighbours. Undated ones never compare equal, and are ordinary repeats.
+    again = np.flatnonzero(responses.exercise[1:] == responses.exercise[:-1])
+    if equal := np.logical_and.reduce(
+        [column[again] == column[again + 1] for column in vars(responses).values()]
+    ).sum():
+        yield f"Responses that equal another, time included (each counts; was a file joined twice?): {equal:,}."
+
+
+def _curriculum_oddities(curriculum: Curriculum) -> Iterator[str]:
+    concepts, q_matrix = curriculum.concepts.index, curriculum.q_matrix
+    _, cycle = csgraph.connected_components(curriculum.prerequisites, connection="strong")
+    exercise_set = np.random.default_rng(0).integers(2**40, size=q_matrix.shape[0]) @ q_matrix.astype(np.int64)
+    for what, label in (
+        ("Prerequisites that form a cycle", cycle),
+        ("Concepts that the Q-matrix can't tell apart, since they have the same exercises", exercise_set),
+    ):
+        shared = pd.Index(label).duplicated(keep=False)
+        groups = [examples(group) for group in concepts[shared].groupby(label[shared]).values()]
+        if groups:
+            yield f"{what}: {'; '.join(sorted(groups)[:5])}{f'; and {len(groups) - 5:,} more' * (len(groups) > 5)}."
+
+
+def _lookalikes(ids: pd.Index) -> pd.Index:
+    plain = ids if ids.str.isascii().all() else ids.str.normalize("NFKC")
+    return ids[plain.str.lower().str.replace("[\\s\0\u200b\ufeff]|\\.0?$", "", regex=True).duplicated(keep=False)]

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dllm.data.account import Account, examples
 from dllm.data.columns import flags, ids, numbers, per_row, texts
 from dllm.data.dataset import Curriculum
-from dllm.data.sources import Account, examples
-from dllm.data.tables import Table, load_table
+from dllm.data.q_matrices import distinct_pairs
+from dllm.data.table import Table
 from dllm.errors import DllmError
 
 OVERALL = "overall"
@@ -17,7 +18,7 @@ OVERALL = "overall"
 
 
 def read_curriculum(tables: dict[str, Table], log: pd.DataFrame, account: Account) -> Curriculum:
-    """`log` has the responses' exercise, concept and seconds."""
+    """`log` has the responses' exercise and concept, and perhaps their seconds."""
     details = _exercise_details(_optional(tables, "exercises", "exercise"))
     tree = _concept_details(_optional(tables, "concepts", "concept"))
     pairs = _pairs(tables, log, details.index, account)
@@ -28,13 +29,13 @@ def read_curriculum(tables: dict[str, Table], log: pd.DataFrame, account: Accoun
         ("exercises", details.index.difference(exercises)),
         ("concepts", tree.index.difference(concepts).difference(pd.Index(ancestors["subject"]))),
     ):
-        if len(unused):
-            account.notes.append(f"Left out of {name}, since the Q-matrix lacks them: {examples(unused)}.")
+        account.name(f"Left out of {name}, since the Q-matrix lacks them", unused)
 
     details = details.reindex(exercises)
-    timed = log[log["seconds"] > 0]
-    account.note("Responses whose seconds are left out, being 0 or less", int((log["seconds"] <= 0).sum()))
-    details["seconds"] = details["seconds"].fillna(timed.groupby("exercise")["seconds"].median().reindex(exercises))
+    if "seconds" in log:
+        account.note("Responses whose seconds are left out, being 0 or less", int((log["seconds"] <= 0).sum()))
+        usual = log["seconds"].where(log["seconds"] > 0).groupby(log["exercise"]).median()
+        details["seconds"] = details["seconds"].fillna(usual.reindex(exercises))
     details["active"] = details["active"].ne(False)
     subjects = pd.Index(ancestors["subject"].unique()).sort_values()
     return Curriculum(
@@ -47,9 +48,7 @@ def read_curriculum(tables: dict[str, Table], log: pd.DataFrame, account: Accoun
 
 
 def _optional(tables: dict[str, Table], name: str, *required: str) -> Table:
-    table = tables[name] if name in tables else load_table(pd.DataFrame(columns=required), name, required)
-    table.require(*required)
-    return table
+    return tables[name] if name in tables else Table.of(name, {column: [] for column in required})
 
 
 def _pairs(tables: dict[str, Table], log: pd.DataFrame, described: pd.Index, account: Account) -> pd.DataFrame:
@@ -58,9 +57,8 @@ def _pairs(tables: dict[str, Table], log: pd.DataFrame, described: pd.Index, acc
     source = tables.get("q_matrix", tables["responses"])
     if "concept" not in source and "q_matrix" not in tables:
         return pd.DataFrame({"exercise": answered.union(described), "concept": OVERALL})
-    pairs = tagged = log.loc[log["concept"].notna(), ["exercise", "concept"]].drop_duplicates().astype("str")
+    pairs = tagged = distinct_pairs(log["exercise"].array, log["concept"].array)
     if "q_matrix" in tables:
-        source.require("exercise", "concept")
         rows = pd.DataFrame({"exercise": ids(source, "exercise"), "concept": ids(source, "concept", blanks=True)})
         answered = answered.union(rows["exercise"].cat.categories)
         pairs = rows.dropna().drop_duplicates().astype("str")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dllm.data.sorting import sort_responses
 from dllm.errors import DllmError
 
 
@@ -35,12 +36,7 @@ class Responses:
         return type(self)(*columns).sorted()
 
     def sorted(self) -> Self:
-        # One integer key sorts several times faster than three. It fits 64 bits up to billions of responses.
-        moment, moments = pd.factorize(self.time, sort=True, use_na_sentinel=False)
-        key, outcomes = self.student * len(moments) + moment, 2 * int(self.exercise.max(initial=0)) + 2
-        if int(key.max(initial=0)) * outcomes > 2**62:
-            key = np.unique(key, return_inverse=True)[1]
-        return self[np.argsort(key * outcomes + self.exercise * 2 + self.correct)]
+        return type(self)(*sort_responses(self.student, self.exercise, self.correct, self.time))
 
     def of_students(self, students: np.ndarray) -> Self:
         """The responses of these sorted, distinct students, who are renumbered from zero."""
@@ -52,7 +48,7 @@ class Responses:
     @property
     def ordered(self) -> bool:
         """Whether any student answered at two different times."""
-        return bool(np.any((np.diff(self.student) == 0) & (np.diff(self.time) > 0)))
+        return bool(np.any((self.student[1:] == self.student[:-1]) & (self.time[1:] > self.time[:-1])))
 
     def without_order(self) -> Self:
         return replace(self, time=np.full(len(self), np.nan)).sorted()

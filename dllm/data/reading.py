@@ -1,42 +1,64 @@
 """Reads what users bring: a data set, further responses, or pairs to predict."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 
-from dllm.data.columns import flags, ids, numbers
+from dllm.console import stderr
+from dllm.data.account import Account
+from dllm.data.columns import ids, numbers
 from dllm.data.curricula import read_curriculum
 from dllm.data.dataset import Dataset, Responses
+from dllm.data.formats.cells import Search
+from dllm.data.layouts import LOG, PAIRS, Layout
+from dllm.data.loading import without_empty_rows
+from dllm.data.logs import graded, roster, student_ids
 from dllm.data.settings import AUTOMATIC, ReadSettings
-from dllm.data.sources import COLUMNS, Account, DataSource, load_tables
-from dllm.data.tables import Table, TableSource, load_table
+from dllm.data.sources import DataSource, load_responses, load_table, load_tables
+from dllm.data.table import Table
+from dllm.data.tables import TableSource
 from dllm.data.times import time_column, times
 from dllm.errors import DllmError
 
+LIMITS = {"students": 50_000_000, "exercises": 5_000_000, "concepts": 100_000}
+OWN_LOG = Layout(
+    {role: names for role, names in LOG.required.items() if role != "student"}, {"student": "student"} | LOG.optional
+)
+"""One student's log, which needn't name them."""
+
 
 def read_dataset(source: DataSource, how: ReadSettings = AUTOMATIC, account: Account | None = None) -> Dataset:
-    """A data set from a folder, a file or frame of responses, or tables by name. `account` hears how it was read."""
-    account = account or Account()
-    tables = load_tables(source, account)
-    table = tables["responses"]
-    table.require("student", "exercise", "correct")
-    if not len(table):
-        raise DllmError(f"{table.name} has no responses.")
-    log = _log(table)
-    if column := time_column(table):
-        table.refuse(column, np.isnan(log["time"].to_numpy()), "a value, as in the other rows")
-    if column == "order" and "timestamp" in table:
-        account.notes.append("The timestamps aren't used, since responses has an order.")
-    curriculum = read_curriculum(tables, log, account)
-    log = _once_each(log)
-    account.note("Rows merged with one that differs only in concept", len(table) - len(log))
-    student, exercise = log["student"].cat, log["exercise"].cat
+    """A data set from a folder, a file or frame of responses, or tables by name.
+
+    `account` hears how it was read. Without one, whatever is left out or changed goes to stderr.
+    """
+    with _heard(account) as account:
+        tables = load_tables(source, how, account)
+        table = tables["responses"] = graded(tables["responses"], how, account)
+        if not len(table):
+            raise DllmError(" ".join([f"{table.name} has no responses.", *account.notes]))
+        log = _log(table, how)
+        if column := time_column(table):
+            table.refuse(column, np.isnan(log["time"].to_numpy()), "a value, as in the other rows")
+        if column == "order" and "timestamp" in table:
+            account.notes.append("The timestamps aren't used, since responses has an order.")
+        curriculum = read_curriculum(tables, log, account)
+        students = log["student"].cat.categories.rename("student")
+        for what, count in zip(LIMITS, (len(students), *curriculum.q_matrix.shape), strict=True):
+            if count > LIMITS[what]:
+                raise DllmError(f"{table.name} has {count:,} {what}, and the limit is {LIMITS[what]:,}.")
+        about = _roster(tables, log["student"].array, account)
+        log = _once_each(log, account)
+    exercise = log["exercise"].cat
     responses = Responses(
-        student=student.codes.to_numpy(np.int64),
-        exercise=curriculum.exercises.index.get_indexer(exercise.categories)[exercise.codes],
+        student=log["student"].cat.codes.to_numpy(),
+        exercise=curriculum.exercises.index.get_indexer(exercise.categories).astype(np.int32)[exercise.codes],
         correct=log["correct"].to_numpy(),
         time=log["time"].to_numpy(),
     )
-    return Dataset(student.categories.rename("student"), curriculum, responses.sorted())
+    return Dataset(students, curriculum, responses.sorted(), about)
 
 
 def read_responses(source: TableSource, student: str | None = None, how: ReadSettings = AUTOMATIC) -> pd.DataFrame:
@@ -44,48 +66,89 @@ def read_responses(source: TableSource, student: str | None = None, how: ReadSet
 
     With `student`, the table needs no student column: if it has none, all rows are that student's.
     """
-    required = ("student", "exercise", "correct") if student is None else ("exercise", "correct")
-    table = _load(source, "responses", COLUMNS["responses"], required)
-    log = _once_each(_log(table)).astype({"student": "str", "exercise": "str"})
+    layout = LOG if student is None else OWN_LOG
+    with _heard(None) as account:
+        tables = load_responses(_or_header(source, layout), layout, how, account, in_parts=True)
+        table = graded(tables["responses"], how, account)
+        log = _once_each(_log(table, how), account).astype({"student": "str", "exercise": "str"})
     if "student" not in table:
         log["student"] = pd.Series(student, index=log.index, dtype="str")
     return log[["student", "exercise", "correct", "time"]].reset_index(drop=True)
 
 
+def read_log(source: TableSource, how: ReadSettings) -> pd.DataFrame:
+    """Further responses as a plain table, which a model reads with no settings."""
+    return read_responses(source, how=how).rename(columns={"time": "order"})
+
+
 def read_pairs(source: TableSource, how: ReadSettings = AUTOMATIC) -> pd.DataFrame:
     """Pairs with clean `student` and `exercise` ids. Other columns and the order of rows are kept."""
-    columns = ("student", "exercise")
-    table = _load(source, "pairs", columns, columns)
-    pairs = table.frame.assign(**{name: ids(table, name) for name in columns})
-    return pairs.astype(dict.fromkeys(columns, "str")).reset_index(drop=True)
+    how = how.model_copy(update={"sheet": None})
+    with _heard(None) as account:
+        table = load_table(_or_header(source, PAIRS), "pairs", Search([PAIRS], how, every_column=True), account)
+        table = without_empty_rows(table, "pairs", account)
+    named = table.named(PAIRS, how)
+    roles = {positions[0]: role for role, positions in PAIRS.find(table.header, how).items()}
+    columns = {}
+    for position, name in enumerate(table.header):
+        if position in roles:
+            columns[roles[position]] = pd.Series(ids(named, roles[position]), table.frame.index).astype("str")
+        elif name or not table.is_blank(position):
+            taken = not name or name in columns or name in PAIRS.required
+            columns[f"{name or 'column'} {position + 1}" if taken else name] = table.frame[position]
+    return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def _load(source: TableSource, name: str, columns: tuple[str, ...], required: tuple[str, ...]) -> Table:
-    table = load_table(source, name, columns)
-    if table.frame.shape == (0, 0) and not table.empty_rows:  # An empty list has no columns to check.
-        return load_table(pd.DataFrame(columns=required), name, columns)
-    table.require(*required)
-    return table
+@contextmanager
+def _heard(account: Account | None) -> Iterator[Account]:
+    kept = account or Account()
+    yield kept
+    for note in kept.notes if account is None else ():
+        stderr.print(note)
 
 
-def _log(table: Table) -> pd.DataFrame:
+def _or_header(source: TableSource, layout: Layout) -> TableSource:
+    """An empty list has no columns to check."""
+    nothing = (
+        source.shape == (0, 0) if isinstance(source, pd.DataFrame) else isinstance(source, list | tuple) and not source
+    )
+    return pd.DataFrame(columns=list(layout.required)) if nothing else source
+
+
+def _log(table: Table, how: ReadSettings) -> pd.DataFrame:
     columns = {
-        "student": ids(table, "student", blanks="student" not in table),
+        "student": student_ids(table),
         "exercise": ids(table, "exercise"),
-        "correct": flags(table, "correct"),
-        "time": times(table),
-        "seconds": numbers(table, "seconds"),
+        "correct": table.frame["correct"].to_numpy(),
+        "time": times(table, how),
         "concept": ids(table, "concept", blanks=True),
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns | ({"seconds": numbers(table, "seconds")} if "seconds" in table else {}), copy=False)
 
 
-def _once_each(log: pd.DataFrame) -> pd.DataFrame:
+def _roster(tables: dict[str, Table], student: pd.Categorical, account: Account) -> pd.DataFrame:
+    about = roster(tables["responses"], student, account)
+    if "students" not in tables:
+        return about
+    table = tables["students"]
+    listed = ids(table, "student")
+    totals = table.frame.filter(["marks", "maximum"]).set_axis(listed.astype("str"))
+    account.name("Listed students left out, since they have no responses", listed.categories.difference(about.index))
+    given = roster(table, listed, account).join(totals[~totals.index.duplicated()])
+    return given.reindex(about.index).join(about.drop(columns=given.columns, errors="ignore"))
+
+
+def _once_each(log: pd.DataFrame, account: Account) -> pd.DataFrame:
     """Merges rows that differ only in concept. A row that comes twice under one concept is two responses."""
+    exercise, concept = log["exercise"].cat.codes.to_numpy(), log["concept"].cat.codes.to_numpy()
     if len(log["concept"].cat.categories) < 2:
         return log
-    concepts = log["concept"].cat.codes.groupby(log["exercise"].cat.codes)
-    shared = log[concepts.transform("min") != concepts.transform("max")]
+    some = np.zeros(len(log["exercise"].cat.categories), concept.dtype)
+    some[exercise] = concept
+    several = np.zeros(len(some), bool)
+    several[exercise[some[exercise] != concept]] = True
+    shared = log[several[exercise]]
     attempt = shared.groupby(list(shared), dropna=False, sort=False).cumcount()
     copies = shared.assign(concept=attempt).duplicated()
+    account.note("Rows merged with one that differs only in concept", int(copies.sum()))
     return log.drop(index=shared.index[copies]) if copies.any() else log

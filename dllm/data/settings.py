@@ -28,17 +28,23 @@ IGNORE = "ignore"
 class ReadSettings(Settings):
     """How to read responses. The defaults read most files, and a file that is unclear names the setting it needs."""
 
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field({})
     """The file's name for each column that isn't recognised, such as `student=Pupil,correct=Outcome`. `ignore=A+B`
     leaves columns out."""
     blank: Literal["unanswered", "wrong"] = "unanswered"
     """What an empty mark means. A gradebook's row with no mark at all is an absence either way."""
-    credit: float = Field(0.5, gt=0, le=1)
-    """Part marks count as right from this share of the exercise's maximum."""
+    credit: float | None = Field(None, gt=0, le=1)
+    """Part marks count as right from this share of the exercise's maximum: by default half, and in ASSISTments all."""
     dates: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024. By default the column must show it."""
     encoding: str | None = None
     """The encoding of text files, such as `cp1251`. By default it is detected, and `check` names any but UTF-8."""
+    sheet: str | None = None
+    """The workbook's sheet that holds the responses. By default it is found."""
+
+    @property
+    def ignored(self) -> list[str]:
+        return self.columns[IGNORE].split("+") if IGNORE in self.columns else []
 
     @field_validator("columns", mode="before")
     @classmethod

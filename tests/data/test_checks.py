@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from dllm.data.checks import check_dataset
@@ -40,10 +41,23 @@ def check(*arguments):
         "Exercises that nobody answered: 'e2'.",
         "Concepts that nobody answered: 'c'.",
         "joined twice?): 1.",
+        "Too little data",
     ],
 )
 def test_the_report_says(messy, line):
     assert line in check_dataset(messy)[1].text()
+
+
+def test_cycles_and_concepts_that_always_come_together():
+    tables = {
+        "responses": [{"student": "s", "exercise": "e1", "correct": 1, "adaptive": True}],
+        "q_matrix": pd.DataFrame({"exercise": ["e1", "e1", "e2", "e2", "e2", "e3"], "concept": list("ababcd")}),
+        "prerequisites": pd.DataFrame({"prerequisite": list("abcd"), "concept": list("bcdb")}),
+    }
+    text = check_dataset(tables)[1].text()
+    assert "Prerequisites that form a cycle: 'b', 'c', 'd'." in text
+    assert "since they have the same exercises: 'a', 'b'." in text
+    assert "chosen by an adaptive test" in text
 
 
 def test_the_command_prints_json_without_loading_torch(messy):
@@ -74,3 +88,4 @@ def test_the_command_fails_without_a_traceback(tmp_path):
 def test_public_data_sets(real_data, name, counts):
     _, read = check_dataset(real_data(name))
     assert (read.students, read.exercises, read.concepts, read.responses, read.repeats, read.ordered) == counts
+    assert read.copies == (90 if name == "assist0910_published" else 0)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from dllm.data.dataset import Responses
 
@@ -18,10 +19,14 @@ def test_one_time_for_each_student_is_no_order():
     assert log([0, 0, 1], [1, 2, 2]).ordered
 
 
-def test_sorting_ignores_the_order_of_rows():
+@pytest.mark.parametrize("times", [[1, 2.5, np.nan], [np.nan], [-3.0, 0, 1.7e9], [0, 2.0**60]])
+@pytest.mark.parametrize("spread", [1, 2**29])
+def test_sorting_ignores_the_order_of_rows(times, spread):
     rng = np.random.default_rng(0)
-    time = rng.choice([1.0, 2.5, np.nan], 200)
-    responses = Responses(rng.integers(5, size=200), rng.integers(4, size=200), rng.random(200) < 0.5, time)
+    time = rng.choice(times, 200)
+    responses = Responses(
+        rng.integers(5, size=200) * spread, rng.integers(4, size=200) * spread, rng.random(200) < 0.5, time
+    )
     expected = responses[np.lexsort((responses.correct, responses.exercise, responses.time, responses.student))]
     np.testing.assert_equal(vars(responses[rng.permutation(200)].sorted()), vars(expected))
 

@@ -5,8 +5,10 @@ import pytest
 from dllm import DllmError
 from dllm.data.demo import demo_tables
 from dllm.data.fingerprint import fingerprint
+from dllm.data.formats import WRITERS
 from dllm.data.reading import read_dataset, read_pairs, read_responses
-from dllm.data.tables import FORMATS, write_table
+from dllm.data.settings import ReadSettings
+from dllm.data.tables import write_table
 
 HEADER = "student,exercise,correct\n"
 CLEAN = HEADER + "007,e1,1\nNA,e1,0\nNA,e2,1\n"
@@ -48,6 +50,13 @@ def timed(column, values):
         CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",no\n"),
         CLEAN.replace(",1\n", ",1.0\n"),
         CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.replace(HEADER, "User ID,question_id,IsCorrect\n"),
+        CLEAN.replace(",1\n", ",Correct\n").replace(",0\n", ",Incorrect\n"),
+        CLEAN.replace(",1\n", ",1,,\n"),
+        CLEAN + "Total,,2\n",
+        "sep=;\n" + CLEAN.replace(",", ";").replace(";1\n", ";1,0\n"),
+        ",student,exercise,correct\n0,007,e1,1\n1,NA,e1,0\n2,NA,e2,1\n",
+        CLEAN.encode("utf-16"),
         'Class 7b; spring\n\n"by student,\nterm 2"\n' + CLEAN,
     ],
 )
@@ -62,12 +71,23 @@ def test_files_as_people_save_them(folder, text):
     [
         ({"responses": "student,exercise\na,e1\n"}, "responses.csv has no column 'correct'"),
         ({"responses": CLEAN + "a,e1,7\n"}, "responses.csv, row 5, column 'correct': found '7', expected 0 or 1"),
-        ({"responses": "title\n" + HEADER + "\n \n,\na,e1,\n"}, "row 6, column 'correct': found nothing"),
+        ({"responses": "title\n" + HEADER + "\n \n,\na,,1\n"}, "row 6, column 'exercise': found nothing"),
         ({"responses": CLEAN + " ,e1,1\n"}, "row 5, column 'student': found nothing, expected an id"),
-        ({"responses": CLEAN + "a,e1\n"}, "row 5: expected 3 cells"),
+        (
+            {"responses": CLEAN + "a,e1\n"},
+            "row 5, column 'correct': found nothing, expected a mark, but the row is cut",
+        ),
+        ({"responses": CLEAN + "a,e1,0,5\n"}, "row 5: expected 3 cells"),
+        ({"responses": CLEAN + 'a,"e1,0\nb,e1,1\n'}, "row 5: a quotation mark"),
+        ({"responses": CLEAN + "1.23457E+11,e1,0\n"}, "a spreadsheet has rounded this one"),
+        ({"responses": CLEAN + "a,e1,A\n"}, "row 5, column 'correct': found 'A'"),
+        ({"responses": "user,item,score,max\na,e1,3,2\n"}, "column 'score': found '3', expected no more than"),
+        ({"responses": "user,item,score\n" + "a,e1,1\n" * 9 + "b,e1,99\n"}, "row 11, column 'score': found '99'"),
+        ({"responses": "who,what,how\n" + "a,1,1\nb,1,0\n" * 5}, "--columns student=NAME,exercise=NAME"),
+        ({"responses": CLEAN, "q_matrix": "exercise,a,b\ne1,1,0\ne2,0,2\n"}, "row 3, column 'b': found '2'"),
         ({"responses": CLEAN + "a" * 1001 + ",e1,1\n"}, "at most 1,000 characters"),
         ({"responses": 'student,exercise,correct,note\na,e1,1,"x\nb,e1,0,y\n'}, "row 2: a quotation mark"),
-        ({"responses": (CLEAN + "é,e1,1\n").encode("cp1252")}, "isn't UTF-8"),
+        ({"responses": b"\xef\xbb\xbf" + (CLEAN + "é,e1,1\n").encode("cp1252")}, "isn't UTF-8 throughout"),
         ({"responses": HEADER}, "has no responses"),
         ({"responses": "student,exercise,correct,Correct\na,e1,1,0\n"}, "two columns named 'correct'"),
         ({"responses": "student,exercise,correct,order\na,e1,1,1\na,e2,1,\n"}, "row 3, column 'order'"),
@@ -154,6 +174,10 @@ def test_the_curriculum(folder):
         "%m/%d/%Y %I:%M %p",
         "%d %b %Y %H:%M",
         "%B %d, %Y %H:%M",
+        "%d-%b-%y %H:%M",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y年%m月%d日 %H:%M",
     ],
 )
 def test_spellings_of_time(spelling):
@@ -169,12 +193,29 @@ def test_spellings_of_time(spelling):
         (["13/02/2024", "02/13/2024"], "which is day and which month"),
         (["2024-01-02", "10:30"], "row 2, column 'timestamp'"),
         (["2024-01-02", "2024-13-01"], "row 2, column 'timestamp'"),
+        (["2024-02-01", "2024-03-01", "13/01/2024"], "taken the others' days for months"),
         (["1,234"], "thousands or decimals"),
     ],
 )
 def test_unclear_times_are_refused(values, message):
     with pytest.raises(DllmError, match=message):
         read_dataset(timed("timestamp", values))
+
+
+@pytest.mark.parametrize(("dates", "expected"), [("day-first", "2024-02-01"), ("month-first", "2024-01-02")])
+def test_an_option_says_which_is_the_day(dates, expected):
+    read = read_responses(timed("timestamp", ["01/02/2024"]), how=ReadSettings(dates=dates))
+    assert read["time"].tolist() == [pd.Timestamp(expected).timestamp()]
+
+
+@pytest.mark.parametrize("number", [45293.5, 1704196800, 1704196800_000, 1704196800_000_000])
+def test_numbers_that_are_dates(number):
+    assert read_responses(timed("timestamp", [number]))["time"].tolist() == [1704196800]
+
+
+def test_a_date_that_contradicts_the_option_is_refused():
+    with pytest.raises(DllmError, match="expected a time with the month first"):
+        read_responses(timed("timestamp", ["13/02/2024"]), how=ReadSettings(dates="month-first"))
 
 
 def test_spellings_of_numbers():
@@ -203,7 +244,7 @@ def test_pairs_keep_their_order_and_other_columns():
     assert pairs.to_dict("list") == {"Note": [1.5, 2.5], "student": ["b", "7"], "exercise": ["2", "1"]}
 
 
-@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize("extension", WRITERS)
 def test_the_fingerprint_ignores_format_and_row_order(tmp_path, extension):
     tables = demo_tables()
     for name, frame in tables.items():

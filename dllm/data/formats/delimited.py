@@ -1,10 +1,13 @@
-"""CSV and TSV, in UTF-8. Every cell is read as text, so `007` and `NA` stay as they are."""
+"""CSV and TSV. Every cell is read as text, so `007` and `NA` stay as they are."""
 
 import csv
 import io
-from collections.abc import Collection
+import re
+from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,112 +15,159 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dllm.data.formats.cells import HEADER_ROWS, cell_text, find_header, header_score
+from dllm.data.formats.cells import HEADER_ROWS, Grid, Search, cell_text
+from dllm.data.formats.text import BLOCK_BYTES, Content, read_text
 from dllm.errors import DllmError
 
 # A spreadsheet would run such a cell, so it is written after an apostrophe, which reading takes off again.
 FORMULA = r"'*[=+\-@\t\r]"
 NEGATIVE_NUMBER = r"-\d+(\.\d+)?"
-HEAD_CHARACTERS = 2**17 - 1  # The longest cell that the csv module accepts.
+CODED = pa.dictionary(pa.int32(), pa.string())
+MOSTLY_DISTINCT = ("", "order", "timestamp", "time", "seconds", "answer_id")
+"""The roles whose columns gain nothing by being coded as they are parsed."""
+UNCLOSED = "a quotation mark opens a cell and nothing closes it"
 
 
-def read(path: Path, columns: Collection[str]) -> tuple[pd.DataFrame, int]:
-    """The table, and the row number of its header."""
+class Head(NamedTuple):
+    separator: str
+    rows: list[list[str]]
+    """Down to the header."""
+    end: int
+    """The byte at which the body starts."""
+
+
+def read(path: Path, search: Search) -> list[Grid]:
+    content, encoding = read_text(path, search.how.encoding, whole=not search.header_only)
+    head = _head(content, _separator(path), search)
+    *above, header = ([re.sub(f"^'({FORMULA})", r"\1", cell).strip() for cell in row] for row in head.rows)
+    roles = search.roles(header)
+    roles.setdefault(last := len(header) - 1, "")  # An unclosed quotation mark would hide there.
+    types = {str(position): pa.large_string() if role in MOSTLY_DISTINCT else CODED for position, role in roles.items()}
+    if search.header_only or head.end == len(content):
+        return [Grid(header, pa.schema(types).empty_table(), above)]
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            head = file.read(HEAD_CHARACTERS)
-        separator, header, lines = _layout(head, _separator(path), columns)
-        body = _body(path, separator, len(header), lines)
-    except (UnicodeDecodeError, pa.ArrowInvalid) as error:
-        if "UTF8" in str(error) or isinstance(error, UnicodeDecodeError):
-            raise DllmError(f"{path} isn't UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from None
+        body, short_rows = _body(path, content, head, types)
+    except pa.ArrowInvalid as error:
+        if "UTF8" in str(error):
+            raise DllmError(f"{path} isn't UTF-8 throughout. Name its encoding with --encoding.") from None
         raise
-    if len(body) and "\n" in (body.columns[-1][-1].as_py() or "") and not _ends_with_quote(path):
-        raise DllmError(f"{path}, row {lines + len(body)}: a quotation mark opens a cell and nothing closes it.")
-    frame = pa.table([_unguarded(column) for column in body.columns], names=body.column_names).to_pandas()
-    return frame.set_axis(_unguarded(pa.chunked_array([header])).to_pylist(), axis="columns"), lines
+    if "\n" in (body[str(last)][-1].as_py() or "") and not content[-64:].rstrip().endswith(b'"'):
+        raise DllmError(f"{path}, row {len(head.rows) + len(body)}: {UNCLOSED}.")
+    if content.find(b"'", head.end) >= 0:
+        body = pa.table([_unguarded(column) for column in body.columns], names=body.column_names)
+    return [Grid(header, body, above, short_rows, encoding)]
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:
-    guarded = frame.apply(_guarded) if len(frame) else frame
-    header = _guarded(pd.Series(frame.columns, dtype=object)).tolist()
-    guarded.to_csv(path, sep=_separator(path), index=False, header=header, lineterminator="\r\n")
+    separator = _separator(path)
+    header = _guarded(pd.Series(frame.columns, dtype=object))
+    columns = [_guarded(column) for _, column in frame.items()]
+    texts = [column for column in (header, *columns) if pa.types.is_large_string(column.type)]
+    needs_quotes = any(pc.any(pc.match_substring_regex(text.unique(), f'["\r\n{separator}]')).as_py() for text in texts)
+    quoting = "needed" if needs_quotes else "none"
+    options = pa.csv.WriteOptions(delimiter=separator, quoting_style=quoting, quoting_header=quoting, eol="\r\n")
+    with path.open("wb") as file:
+        pa.csv.write_csv(pa.table(columns, names=header.to_pylist()), file, options)
 
 
 def _separator(path: Path) -> str:
-    return "\t" if path.suffix.lower() == ".tsv" else ","
+    return "\t" if ".tsv" in path.name.lower() else ","
 
 
-def _layout(head: str, usual: str, columns: Collection[str]) -> tuple[str, list[str], int]:
-    """The separator, the header and the line on which it ends."""
-    if not head.strip():
+def _head(content: Content, usual: str, search: Search) -> Head:
+    """The separator is the one under which a row names the columns, or else the one that gives rows of one length."""
+    text = content[:BLOCK_BYTES].decode(errors="surrogateescape")
+    if not text.strip("\ufeff \t\r\n"):
         raise ValueError("it is empty")
-    layouts = []
+    if "\0" in text[:4] or text.startswith(("PK\3\4", "%PDF")):
+        raise ValueError("it isn't text, or is in an encoding that --encoding must name")
+    lines = list(islice(io.StringIO(text, newline=""), 10 * HEADER_ROWS))
+    readable = [line.encode(errors="surrogateescape").decode("utf-8-sig", "replace") for line in lines]
+    heads = []
     for separator in dict.fromkeys(usual + ",;\t|"):
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
-        rows = [(row, reader.line_num) for row in islice(reader, HEADER_ROWS)]
-        layouts.append((separator, *rows[find_header([row for row, _ in rows], columns)]))
-    return max(layouts, key=lambda layout: (header_score(layout[1], columns), len(layout[1]) > 1))
+        reader, rows, ends = csv.reader(readable, delimiter=separator, skipinitialspace=True), [], []
+        with suppress(csv.Error):  # A cell of 128 KiB is in no header.
+            for row in islice(reader, HEADER_ROWS):
+                rows.append(row)
+                ends.append(reader.line_num)
+                if obvious := len(rows) == 1 and search.fitting(row) and len(row) > 2:
+                    break
+        if not rows:
+            raise ValueError(f"its first row is too long, or {UNCLOSED}")
+        header = search.header(rows)
+        head = Head(separator, rows[: header + 1], len("".join(lines[: ends[header]]).encode(errors="surrogateescape")))
+        if obvious:
+            return head
+        lengths = Counter(len(row) for row in rows if len(row) > 1)
+        evenness = max(((count, length) for length, count in lengths.items()), default=(0, 0))
+        heads.append(((max(search.score(rows[header]), 1), evenness), head))
+    return max(heads, key=lambda ranked: ranked[0])[1]
 
 
-def _body(path: Path, separator: str, width: int, lines: int) -> pa.Table:
-    names = [str(position) for position in range(width)]
-    empty: list[int] = []
-    ragged = []
+def _body(path: Path, content: Content, head: Head, types: dict[str, pa.DataType]) -> tuple[pa.Table, list[int]]:
+    """The rows below the header, and the positions of those that were short."""
+    names = [str(position) for position in range(len(head.rows[-1]))]
+    ragged: list[pa.csv.InvalidRow] = []
 
-    def skip_if_empty(row: pa.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip():
-            empty.append(row.number - lines - 1 - len(empty))
-            return "skip"
+    def set_aside(row: pa.csv.InvalidRow) -> str:
         ragged.append(row)
-        return "error"
+        return "skip"
 
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        if not list(islice(file, lines, lines + 1)):
-            return pa.table(dict.fromkeys(names, pa.array([], pa.large_string())))
-    try:
-        body = pa.csv.read_csv(
-            path,
-            # Only a single thread knows the number of a bad row.
-            pa.csv.ReadOptions(column_names=names, skip_rows=lines, use_threads=False, block_size=2**22),
+    def parse(threads: bool) -> pa.Table:
+        ragged.clear()
+        return pa.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(content).slice(head.end)),
+            pa.csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**25),
             pa.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
+                delimiter=head.separator,
+                newlines_in_values=content.find(b'"', head.end) >= 0,
                 ignore_empty_lines=False,
-                invalid_row_handler=skip_if_empty,
+                invalid_row_handler=set_aside,
             ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pa.csv.ConvertOptions(column_types=types, include_columns=list(types)),
         )
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise
-        row = ragged[0]
+
+    body = parse(threads=len(content) > 2**25)
+    if not ragged:
+        return body, []
+    if ragged[0].number is None:  # Only a single thread knows the number of a row.
+        body = parse(threads=False)
+    rows = [_cells(path, row, head) for row in ragged]
+    mended = {name: [row[int(name)] if int(name) < len(row) else "" for row in rows] for name in types}
+    positions = np.array([row.number - 1 for row in ragged])
+    order = np.insert(np.arange(len(body)), positions - np.arange(len(rows)), len(body) + np.arange(len(rows)))
+    short = [int(position) for position, row in zip(positions, rows, strict=True) if len(row) < len(names) and any(row)]
+    return pa.concat_tables([body, pa.table(mended, body.schema)]).take(order), short
+
+
+def _cells(path: Path, row: pa.csv.InvalidRow, head: Head) -> list[str]:
+    """The cells of a row that has too few, or too many of which the last are empty."""
+    place = f"{path}, row {len(head.rows) + row.number}"
+    try:
+        cells = next(csv.reader([row.text.strip(" ")], delimiter=head.separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise DllmError(f"{place}: {UNCLOSED}.") from None
+    if any(cells[row.expected_columns :]):
         raise DllmError(
-            f"{path}, row {row.number}: expected {width} cells, as in the header, "
-            f"but found {row.actual_columns}: {row.text[:80]!r}."
-        ) from None
-    if not empty:
-        return body
-    # Skipped rows go back in as nulls, so that later rows keep their numbers.
-    positions = np.insert(np.arange(len(body)), empty, -1)
-    return body.take(pa.array(positions, mask=positions < 0))
-
-
-def _ends_with_quote(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 64))
-        return file.read().rstrip().endswith(b'"')
+            f"{place}: expected {row.expected_columns} cells, as in the header, but found {len(cells)}: "
+            f"{row.text[:80]!r}."
+        )
+    return cells
 
 
 def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pc.any(pc.starts_with(column, "'")).as_py():
+    values = pa.chunked_array([chunk.dictionary for chunk in column.chunks]) if column.type == CODED else column
+    if not pc.any(pc.starts_with(values, "'")).as_py():
         return column
-    return pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
+    unguarded = pc.replace_substring_regex(column.cast(pa.string()), f"^'({FORMULA})", r"\1")
+    return unguarded.dictionary_encode() if column.type == CODED else unguarded.cast(column.type)
 
 
-def _guarded(column: pd.Series) -> pd.Series:
-    if column.dtype.kind != "O":
-        return column
+def _guarded(column: pd.Series) -> pa.Array:
+    if column.dtype.kind in "iufb":
+        return pa.array(column)
     text = column if isinstance(column.dtype, pd.StringDtype) else column.astype(object).map(cell_text).astype("str")
     runs = text.str.match(FORMULA, na=False)
-    return text.mask(runs & ~text.str.fullmatch(NEGATIVE_NUMBER, na=False), "'" + text) if runs.any() else text
+    if runs.any():
+        text = text.mask(runs & ~text.str.fullmatch(NEGATIVE_NUMBER, na=False), "'" + text)
+    return pa.array(text, pa.large_string())

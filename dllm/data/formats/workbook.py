@@ -1,34 +1,54 @@
-"""Excel workbooks. Every cell is read as text, and text is never written as a formula or a link."""
+"""Workbooks. Every cell is read as text, and text is never written as a formula or a link."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pandas as pd
+import pyarrow as pa
 import xlsxwriter
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from dllm.data.formats.cells import cell_text, find_header, header_score
-from dllm.errors import DllmError
+from dllm.data.formats.cells import HEADER_ROWS, Grid, Search, cell_text
+from dllm.errors import DllmError, suggestion
 
 MAX_ROWS = 1_048_575
 MAX_CELL_CHARACTERS = 32_767
+MAX_CELLS = 100_000_000
 MAX_UNPACKED_BYTES = 2 * 2**30
 
 
-def read(path: Path, columns: Collection[str]) -> tuple[pd.DataFrame, int]:
-    """The table on the sheet that names most of `columns`, and the row number of its header."""
-    sheets = _sheets(path)
+def read(path: Path, search: Search) -> list[Grid]:
+    """The sheet that looks most like the table, and any others with the same header."""
+    sheets = _sheets(path, search.how.sheet)
     if not sheets:
         raise ValueError("it is empty")
-    headers = {name: find_header(rows, columns) for name, rows in sheets.items()}
-    scores = {name: header_score(sheets[name][header], columns) for name, header in headers.items()}
-    best, *rivals = (name for name, score in scores.items() if score == max(scores.values()))
-    if rivals and scores[best][0]:
-        raise DllmError(f"{path} has the table on two sheets, {best!r} and {rivals[0]!r}. Put it all on one.")
-    header, *body = ([cell_text(cell) for cell in row] for row in sheets[best][headers[best] :])
-    return pd.DataFrame(body, columns=header, dtype="str"), headers[best] + 1
+    heads = {
+        name: [[cell_text(cell).strip() for cell in row] for row in rows[:HEADER_ROWS]] for name, rows in sheets.items()
+    }
+    starts = {name: search.header(rows) for name, rows in heads.items()}
+    headers = {name: _trimmed(heads[name][start]) for name, start in starts.items()}
+
+    def promise(name: str) -> tuple[bool, int]:
+        """A class list or a summary has fewer small whole numbers than a sheet of marks."""
+        marks = sum(len(cell) == 1 or cell in ("True", "False") for row in heads[name] for cell in row)
+        return bool(search.fitting(headers[name])), marks
+
+    best = max(sheets, key=promise)
+    rivals = [name for name in sheets if headers[name] != headers[best] and search.fitting(headers[name])]
+    if rivals:
+        raise DllmError(f"{path} has such a table on {best!r} and on {rivals[0]!r}. Choose one with --sheet.")
+    others = {name: header for name, header in headers.items() if header != headers[best]}
+    grids = []
+    for name in (name for name in sheets if name not in others):
+        *above, header = heads[name][: starts[name] + 1]
+        rows = sheets[name][starts[name] + 1 :]
+        columns = {str(position): [cell_text(row[position]) for row in rows] for position in search.roles(header)}
+        body = pa.table(columns, pa.schema(dict.fromkeys(columns, pa.large_string())))
+        grids.append(
+            Grid(header, body, above, sheet=name if len(sheets) > 1 or search.how.sheet else None, other_sheets=others)
+        )
+    return grids
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:
@@ -50,17 +70,28 @@ def write(frame: pd.DataFrame, path: Path) -> None:
                     sheet.write_string(row, column, text)
 
 
-def _sheets(path: Path) -> dict[str, list[list[Any]]]:
+def _trimmed(header: list[str]) -> list[str]:
+    return header[: max((position + 1 for position, name in enumerate(header) if name), default=0)]
+
+
+def _sheets(path: Path, only: str | None) -> dict[str, list[list[Any]]]:
+    """The rows of the sheet named `only`, or else of each visible one that has any."""
     try:
-        with ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise DllmError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB. Save it as .csv.")
+        if is_zipfile(path):
+            with ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise DllmError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB. Save it as .csv.")
         with CalamineWorkbook.from_path(path) as book:
-            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-                for name in names
+            if only and only not in book.sheet_names:
+                raise DllmError(f"{path} has no sheet {only!r}.{suggestion(only, book.sheet_names)}")
+            visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            names = [only] if only else visible
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+            if sum((sheet.total_height + 1) * (sheet.total_width + 1) for sheet in sheets.values()) > MAX_CELLS:
+                raise DllmError(f"{path} has more than {MAX_CELLS:,} cells. Save it as .csv.")
+            rows = {
+                name: sheet.to_python(skip_empty_area=False, preserve_errors=True) for name, sheet in sheets.items()
             }
     except (BadZipFile, CalamineError) as error:
-        raise ValueError(f"it is damaged, or not an Excel workbook ({error})") from None
-    return {name: rows for name, rows in sheets.items() if rows}
+        raise ValueError(f"it is damaged, or not a workbook ({error})") from None
+    return {name: cells for name, cells in rows.items() if cells}

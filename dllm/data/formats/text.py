@@ -1,0 +1,55 @@
+"""A text file's content, as UTF-8."""
+
+import codecs
+import gzip
+import mmap
+import re
+from itertools import islice, pairwise
+from pathlib import Path
+
+import chardet
+
+from dllm.data.formats.cells import MAX_UNPACKED_BYTES
+
+BLOCK_BYTES = 2**20
+SAMPLED_BLOCKS = 8
+SPREADSHEET_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32", "mac-roman", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+)
+
+Content = bytes | bytearray | mmap.mmap
+
+
+def read_text(path: Path, encoding: str | None, whole: bool) -> tuple[Content, str | None]:
+    """The file, or else its first block, and its encoding unless that is UTF-8."""
+    content = _content(path, whole)
+    encoding = codecs.lookup(encoding or _encoding(content)).name
+    if encoding in ("utf-8", "utf-8-sig"):
+        return content, None
+    return str(content, encoding, "strict" if whole else "replace").encode(), encoding
+
+
+def _content(path: Path, whole: bool) -> Content:
+    packed = path.suffix.lower() == ".gz"
+    with gzip.open(path) if packed else path.open("rb") as file:
+        content = bytearray(file.read(BLOCK_BYTES))
+        if not whole or len(content) < BLOCK_BYTES:
+            return content
+        if not packed:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        while block := file.read(16 * BLOCK_BYTES):
+            content += block
+            if len(content) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB. Unpack it first")
+        return content
+
+
+def _encoding(content: Content) -> str:
+    """Only cells that aren't ASCII tell encodings apart, and a few names would be lost among a log's digits."""
+    starts = (content.rfind(b"\n", 0, start) + 1 for start in range(0, len(content), BLOCK_BYTES))
+    edges = [*dict.fromkeys(starts), len(content)]
+    blocks = (bytes(content[start:end]) for start, end in pairwise(edges))
+    sampled = b"".join(islice((block for block in blocks if not block.isascii()), SAMPLED_BLOCKS))
+    cells = [cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", sampled)) if not cell.isascii()]
+    return chardet.detect(b"\n".join(cells), include_encodings=SPREADSHEET_ENCODINGS)["encoding"] or "utf-8"

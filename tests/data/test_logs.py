@@ -1,0 +1,139 @@
+"""Logs in other people's words, encodings and containers."""
+
+import gzip
+import shutil
+
+import pandas as pd
+import pytest
+
+from dllm import DllmError
+from dllm.data import loading, reading
+from dllm.data.reading import read_dataset, read_responses
+
+LOG = "student,exercise,correct\nAnn,e1,1\nBob,e1,0\nBob,e2,1\n"
+ANSWERS = {"Ann": "1", "Bob": "01"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["José García", "Zoë Müller"]),
+        ("cp1250", ["Jiří Dvořák", "Łukasz Wójcik"]),
+        ("cp1251", ["Иван Петров", "Ольга"]),
+        ("gbk", ["张三丰", "李娜", "王伟"]),
+        ("cp932", ["さくら", "山田太郎"]),
+        ("cp949", ["김민수", "이서연"]),
+        ("utf-16", ["Zoë", "王伟"]),
+    ],
+)
+def test_excels_encodings(files, read, encoding, names):
+    text = LOG + "".join(f"{name},e{number},1\n" for name in names for number in range(20))
+    result = read(files({"log.csv": text.encode(encoding)}))
+    assert list(result.answers) == sorted([*ANSWERS, *names])
+    assert "If names look wrong, give --encoding" in result.text
+
+
+def test_an_encoding_that_shows_only_late_or_is_named(files, read):
+    path = files({"log.csv": (LOG + "Bob,e2,1\n" * 150_000 + "Renée,e1,1\n").encode("cp1252")})
+    assert read_dataset(path).students[-1] == "Renée"
+    assert "Zoë" in read(files({"log.csv": (LOG + "Zoë,e1,1\n").encode("cp850")}), encoding="cp850").answers
+
+
+def test_two_spellings_of_one_accent_are_one_student(files, read):
+    assert read(files({"log.csv": LOG + "Zo\u00eb B,e1,1\nZoe\u0308\xa0B,e2,0\n"})).answers["Zoë B"] == "10"
+
+
+def test_gzip_and_zip(files, read, tmp_path):
+    path = files({"data/responses.csv.gz": gzip.compress(LOG.encode())})
+    archive = shutil.make_archive(tmp_path / "download", "zip", tmp_path, "data")
+    assert read(path).answers == read(path.parent).answers == read(archive).answers == ANSWERS
+    assert read(archive).report.used == {"responses": f"{archive}/data/responses.csv.gz"}
+    with pytest.raises(DllmError, match=r"Can't read .*cut\.csv\.gz"):
+        read(files({"cut.csv.gz": gzip.compress(LOG.encode())[:-12]}))
+
+
+def test_columns_names_the_rest(files, read):
+    path = files({"log.csv": 'Kid,"Task, short",OK,skill,score\nAnn,e1,1,x,0\nBob,e1,0,x,0\nBob,e2,1,y,0\n'})
+    result = read(path, columns="student=kid,exercise=Task, short,correct=OK,ignore=skill")
+    assert (result.answers, result.topics["e1"]) == (ANSWERS, ["overall"])
+    assert "'OK': correct" in result.text
+    with pytest.raises(DllmError, match=r"no column 'Kit', which --columns names. Did you mean 'Kid'"):
+        read(path, columns="student=Kit,exercise=Task, short")
+    with pytest.raises(DllmError, match="'pupil' is none of student, exercise"):
+        read(path, columns="pupil=Kid")
+
+
+def test_blanks_are_counted(files, read, capsys):
+    path = files({"log.csv": LOG + "Ann,e2,\n"})
+    assert (read(path).answers, read(path).report.blanks) == (ANSWERS, 1)
+    assert read(path, blank="wrong").answers["Ann"] == "10"
+    assert len(read_responses(path)) == 3
+    assert "left out as not answered (see --blank): 1." in capsys.readouterr().err
+
+
+def test_part_marks(files, read):
+    path = files({"log.csv": "name;question;marks;out of\nAnn;e1;1,5;3\nAnn;e2;1;3\nAnn;e3;2;2\n"})
+    assert (read(path).answers, read(path, credit=1).answers) == ({"Ann": "101"}, {"Ann": "001"})
+    result = read(files({"log.csv": "name,question,score\nAnn,e1,4\nBob,e1,1\nBob,e2,1\n"}))
+    assert result.answers == ANSWERS
+    assert "each exercise's highest mark" in result.text
+
+
+def test_a_column_called_time_is_a_timestamp_only_if_it_looks_like_one(files, read):
+    header = "student,exercise,correct,"
+    assert not read(files({"a.csv": header + "time\ns,e1,1,12\ns,e2,1,8\n"})).report.ordered
+    assert read(files({"a.csv": header + "time\ns,e1,1,1700000009\ns,e2,1,1700000000\n"})).rows[0][1] == "e2"
+    assert read(files({"a.csv": header + "Date,Time\ns,e1,1,1970-01-02,00:01\n"})).times == [86460]
+
+
+def test_lists_of_skills_and_the_roster(files, read):
+    text = "student_id,name,class,item,correct,skills\n1,Ann,7A,e1,1,a;b\n2,Ann,7B,e2,0,\n"
+    result = read(files({"log.csv": text}))
+    assert result.topics == {"e1": ["a", "b"], "e2": ["no topic"]}
+    assert result.roster.to_dict("list") == {"name": ["Ann", "Ann"], "class": ["7A", "7B"]}
+
+
+@pytest.mark.parametrize(
+    "q_matrix",
+    [
+        "exercise,a,b,c\ne1,1,1,0\ne2,0,1,0\n",
+        ",a,b\ne1,x,x\ne2,,x\n",
+        ",item_id,a,b\n0,e1,1.0,1.0\n1,e2,0.0,1.0\n",
+        "item_id,knowledge_code\ne1,\"['a', 'b']\"\ne2,['b']\n",
+    ],
+)
+def test_forms_of_q_matrix(files, read, q_matrix):
+    assert read(files({"responses.csv": LOG, "Q-matrix.csv": q_matrix})).topics == {"e1": ["a", "b"], "e2": ["b"]}
+
+
+def test_a_folder_with_one_log_under_any_name(files, read):
+    folder = files({"spring.csv": LOG, "students.csv": "student,group\nAnn,f\nCy,m\n", "notes.csv": "a,b\n1,2\n"})
+    result = read(folder)
+    assert (result.answers, result.report.ignored) == (ANSWERS, [str(folder / "notes.csv")])
+    assert result.roster["group"].dropna().to_dict() == {"Ann": "f"}
+    files({"summer.csv": LOG})
+    with pytest.raises(DllmError, match="several logs"):
+        read(folder)
+
+
+def test_further_responses_may_be_a_folder_of_parts(files):
+    assert len(read_responses(files({"a.csv": LOG, "b.csv": LOG}))) == 6
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value", "message"),
+    [
+        (loading, "MAX_FILE_BYTES", 10, "larger than the limit"),
+        (loading, "MAX_ROWS", 2, "more rows than the limit of 2"),
+        (reading, "LIMITS", reading.LIMITS | {"students": 1}, "2 students, and the limit is 1"),
+    ],
+)
+def test_limits(files, monkeypatch, module, limit, value, message):
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(DllmError, match=message):
+        read_dataset(files({"log.csv": LOG}))
+
+
+def test_a_frame_with_categories_that_no_row_uses():
+    frame = pd.DataFrame({"student": pd.Categorical(["a"], ["a", "b"]), "exercise": "e", "correct": [0.0]})
+    assert read_dataset(frame).students.tolist() == ["a"]
