@@ -52,7 +52,9 @@ def evaluation(data: Path, settings: Mapping[str, Any], seeds: int = 1) -> Resul
     """The cell for what `dllm evaluate` gives on one data set. Benchmarks that ask for the same one share it."""
     parsed = TrainSettings.parse(settings)
     inputs = {"settings": parsed.model_dump(mode="json", exclude_none=True), "seeds": seeds}
-    return cell(f"{data.name}-{parsed.recipe}", inputs, lambda: evaluate(read_dataset(data), parsed, seeds))
+    return cell(
+        f"{data.name}-{parsed.recipe}", inputs, lambda: evaluate(read_dataset(data), parsed, seeds, keep_copies=True)
+    )
 
 
 def percent(share: float | None) -> str:

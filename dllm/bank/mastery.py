@@ -42,6 +42,8 @@ class MasteryCurves:
         # The curve itself is uncertain, by about its exercises' mean difficulty.
         doubt = exercises.difficulty_variance / exercises.discrimination**2
         self._doubt = averaging.power(2) @ doubt.numpy()
+        self._needed: dict[float, np.ndarray] = {}
+        """The ability at which each concept is mastered, for the latest threshold."""
 
     def mix(self, values: np.ndarray, power: int = 1) -> np.ndarray:
         """Applies `mixing`, or its square for variances, along the second axis."""
@@ -51,7 +53,11 @@ class MasteryCurves:
 
     def __call__(self, mean: np.ndarray, variance: np.ndarray, threshold: float) -> Mastery:
         """Mastery from the mixed abilities' means and variances."""
-        needed = np.array([np.interp(threshold, curve, GRID, -np.inf, np.inf) for curve in self._curves], np.float32)
+        if (needed := self._needed.get(threshold)) is None:
+            needed = np.array(
+                [np.interp(threshold, curve, GRID, -np.inf, np.inf) for curve in self._curves], np.float32
+            )
+            self._needed = {threshold: needed}
         low, median, high = self.interval(mean, variance)
         return Mastery(median, low, high, ndtr((mean - needed) / np.sqrt(variance + self._doubt)))
 

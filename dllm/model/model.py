@@ -86,8 +86,11 @@ class Model:
         mastery = self.predictor.mastery(history, position[order], threshold)
         own = history.of_students(position[order])
         table = mastery_table(self.curriculum, mastery, own.student, own.exercise)
-        table.insert(0, "student", ids[order].repeat(len(self.curriculum.concepts)))
-        return table
+        concepts = len(self.curriculum.concepts)
+        table.insert(0, "student", ids[order].repeat(concepts))
+        return table.assign(
+            concept_name=self.curriculum.concepts["name"].array.take(np.tile(np.arange(concepts), len(ids)))
+        )
 
     def start_test(
         self, student: str | None = None, responses: TableSource | None = None, **options: Any

@@ -3,17 +3,16 @@ from typing import Annotated, Any
 from typer import Option
 
 from dllm.cli import options
-from dllm.cli.commands.train import ModelOut, StartFrom
 
 
 @options.reads_data
 def run(
     data: options.Data,
-    out: ModelOut,
+    out: options.ModelOut,
     name: Annotated[str | None, Option(help="The name to register. By default, the model folder's.")] = None,
     promote: Annotated[bool, Option("--promote", help="Move the alias champion to this version.")] = False,
     report: Annotated[str | None, Option(metavar="DIR", help="The report's folder. By default, MODEL-report.")] = None,
-    start_from: StartFrom = None,
+    start_from: options.StartFrom = None,
     workers: options.Workers = None,
     recipe: options.Recipe = None,
     seed: options.Seed = None,

@@ -1,21 +1,16 @@
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 from dllm.cli import options
-
-ModelOut = Annotated[str, Option("--out", metavar="MODEL", help="The model folder to write.")]
-StartFrom = Annotated[str | None, Option("--from", metavar="MODEL", help="An earlier model to go on from.")]
 
 
 @options.reads_data
 def train(
     data: options.Data,
-    out: ModelOut,
+    out: options.ModelOut,
     recipe: options.Recipe = None,
     seed: options.Seed = None,
     split: options.Split = None,
-    start_from: StartFrom = None,
+    start_from: options.StartFrom = None,
     workers: options.Workers = None,
     settings: options.SettingsFile = None,
     assignments: options.Assignments = None,
