@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import yaml
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -26,7 +25,7 @@ def sweep_page(sweep: Sweep) -> str:
         "sweep.html",
         sweep=sweep,
         winner=winner,
-        winning_settings=winner and yaml.safe_dump(sweep.settings(winner)),
+        winning_settings=winner and sweep.settings_file(winner),
         lead=words.describe_lead(sweep),
         progress=words.describe_progress(sweep),
         ranking=words.ranking(sweep),

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from dllm.console import stderr
 from dllm.evaluation.sweep.plan import Candidate
-from dllm.evaluation.sweep.record import Sweep, percent
+from dllm.evaluation.sweep.record import Sweep, Trial, percent
 
 ROWS = 15
 SYMBOLS = {
@@ -76,19 +76,25 @@ def table(sweep: Sweep) -> Table:
         Column("settings", overflow="fold"),
         *figures,
         title=f"The {sweep.kind} sweep: {sweep.measure} by noise level",
-        caption=describe_progress(sweep),
+        caption=f"{describe_progress(sweep)}\n>5 is running, at pass 5. x3 was stopped by ASHA at pass 3.",
         box=box.SIMPLE_HEAD,
-        collapse_padding=True,
+        padding=(0, 0),
     )
     for number in filter(shown.__contains__, ranked):
         row = [trials[number, noise] for noise in sweep.noise_levels]
         drawn.add_row(
             str(number),
             Text(describe_candidate(sweep.candidates[number - 1], names)),
-            *(Text(trial.describe(), STYLES[trial.state]) for trial in row),
+            *(_cell(trial) for trial in row),
             f"{means[number]:.4f}" if number in means else "",
         )
     return drawn
+
+
+def _cell(trial: Trial) -> Text:
+    mark = {"running": ">", "stopped": "x"}.get(trial.state)
+    score = trial.state if trial.score is None else f"{trial.score:.4f}"
+    return Text(f"{score} {mark}{len(trial.curve)}" if mark and trial.curve else score, STYLES[trial.state])
 
 
 @contextmanager
@@ -96,3 +102,4 @@ def live_table(sweep: Sweep) -> Iterator[None]:
     """A terminal shows the table as it changes. A log gets it once, at the end."""
     with Live(console=stderr, get_renderable=lambda: table(sweep), refresh_per_second=1, redirect_stdout=False):
         yield
+    stderr.line()

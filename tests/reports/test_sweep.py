@@ -50,5 +50,7 @@ def test_the_table_keeps_running_trials_in_view_and_fits_a_terminal(sweep):
     with console.capture() as captured:
         console.print(sweep_table.table(sweep))
     text = captured.get()
-    assert text.index("0.7800") < text.index("0.7400") < text.index("0.7100 at 1")
+    assert text.index("0.7800") < text.index("0.7400") < text.index("0.7100 >1")
+    assert "0.6500 x2" in text
+    assert "λ=0.002" in text
     assert "width=20" not in text

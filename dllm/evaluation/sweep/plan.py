@@ -60,9 +60,9 @@ class SweepSettings(Settings):
         [0.0, 0.05, 0.1, 0.15], min_length=1, max_length=12
     )
     """The shares of false answers among the training rows under which every candidate is tried."""
-    grace: int = Field(3, ge=1, le=10_000)
-    """The pass at which ASHA first compares trials."""
-    reduction: int | None = Field(3, ge=2, le=100)
+    grace: int = Field(6, ge=1, le=10_000)
+    """The pass at which ASHA first compares trials. Much earlier, every network still scores as the bank does."""
+    reduction: int | None = Field(2, ge=2, le=100)
     """ASHA keeps one trial in this many, and compares again after this many times the passes. Null stops none."""
 
     def candidates(self, base: Mapping[str, Any]) -> list[Candidate]:

@@ -3,6 +3,7 @@
 from statistics import fmean
 from typing import Any, Literal
 
+import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
 from dllm.evaluation.sweep.plan import Candidate, Kind
@@ -39,8 +40,7 @@ class Trial(BaseModel):
     def describe(self) -> str:
         if self.score is None:
             return self.state
-        standing = {"running": "at", "stopped": "stopped at"}.get(self.state)
-        return f"{self.score:.4f}" + (f" {standing} {len(self.curve)}" if standing else "")
+        return f"{self.score:.4f}" + f" stopped at {len(self.curve)}" * (self.state == "stopped")
 
 
 class Result(BaseModel):
@@ -58,6 +58,8 @@ class Sweep(BaseModel):
     kind: Kind
     fingerprint: str
     """Of the data set."""
+    read: dict[str, Any] = {}
+    """The settings with which it was read."""
     base: dict[str, Any]
     """The settings of training that all candidates share."""
     noise_levels: list[float]
@@ -75,6 +77,10 @@ class Sweep(BaseModel):
 
     def settings(self, candidate: int) -> dict[str, Any]:
         return merge(self.base, self.candidates[candidate - 1])
+
+    def settings_file(self, candidate: int) -> str:
+        """What `dllm train --settings` takes."""
+        return yaml.safe_dump(self.settings(candidate) | ({"read": self.read} if self.read else {}))
 
     def differences(self, other: "Sweep") -> list[str]:
         """Why the trials of one can't stand for those of the other. Nothing, if one only has more candidates."""

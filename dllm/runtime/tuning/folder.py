@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import yaml
 from pydantic import ValidationError
 
 from dllm.errors import DllmError
@@ -55,7 +54,7 @@ class SweepFolder:
         best = {f"best-noise-{100 * noise:g}.yaml": trial.candidate for noise, trial in sweep.best_by_level().items()}
         for name, candidate in (best | {BEST: sweep.winner()}).items():
             if candidate:
-                self._write(name, yaml.safe_dump(sweep.settings(candidate)))
+                self._write(name, sweep.settings_file(candidate))
 
     def _write(self, name: str, text: str) -> None:
         with replacing(self / name) as draft:

@@ -42,11 +42,11 @@ class SweepRuns:
             {"error": trial.error} if trial.error else {}
         )
         facts = {**self._sweep.candidates[trial.candidate - 1], "candidate": trial.candidate, "noise": trial.noise}
-        points = [("validation/auc", value, number) for number, value in enumerate(trial.curve, 1)]
-        points += [("score", trial.score, 0), ("passes", len(trial.curve), 0), ("cpu_seconds", trial.cpu_seconds, 0)]
+        curve = [("validation/auc", value, number) for number, value in enumerate(trial.curve, 1)]
+        totals = [("score", trial.score, 0), ("passes", len(trial.curve), 0), ("cpu_seconds", trial.cpu_seconds, 0)]
         with tracking.connect("track the sweep") as client:
             run = client.create_run(self._experiment, tags=tags, run_name=trial.name).info.run_id
-            tracking.log(client, run, facts, points)
+            tracking.log(client, run, facts, [*curve, *totals])
             client.set_terminated(run, STATUS[trial.state])
 
     def log_result(self, files: list[str]) -> None:
@@ -65,4 +65,4 @@ class SweepRuns:
 
     def _set_status(self, status: str) -> None:
         with tracking.connect("track the sweep") as client:
-            (client.update_run if status == "RUNNING" else client.set_terminated)(self._sweep.run, status)
+            (client.update_run if status == "RUNNING" else client.set_terminated)(str(self._sweep.run), status)

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -14,6 +14,8 @@ import ray
 from ray import tune
 from ray.cloudpickle import dumps, loads
 
+from dllm.console import stderr
+from dllm.diagnosis.predictor import Tensors
 from dllm.diagnosis.shard import Shard
 from dllm.errors import DllmError
 from dllm.evaluation.sweep.record import Sweep, Trial
@@ -29,7 +31,7 @@ from dllm.runtime.tuning.scheduling import Agenda, HalvingByLevel, Recorder
 from dllm.training.workers import Epoch, ThisProcess, Workers
 
 RETRIES = 2
-QUIET_TUNE = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
+QUIET_TUNE = {"RAY_AIR_NEW_OUTPUT": "0", "TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
 
 
 class Placement:
@@ -40,11 +42,11 @@ class Placement:
         self.trials = room(cpus=team.threads if workers > 1 else 1, gpus=int(team.use_gpu)) // workers
         self.workers: Workers = ThisProcess(None if team.use_gpu else False) if workers == 1 else team
         # A trial of several workers only waits for them, so it takes no CPU from them. Tune needs it to ask something.
-        self.resources = {"CPU": 1, "GPU": int(team.use_gpu)} if workers == 1 else {"memory": 2**20}
-        # Profiles and the winner's training: on one machine with no GPU, Ray would only add its workers' start-up.
+        self.resources: dict[str, float] = {"CPU": 1, "GPU": int(team.use_gpu)} if workers == 1 else {"memory": 2**20}
+        # For profiles, shared banks and the winner. On one machine with no GPU, Ray would only add start-up time.
         alone = workers == 1 and len(ray.nodes()) == 1 and not room(gpus=1)
         self.run_profiles: Runner = run_here if alone else run_on_ray
-        self.winners_workers: Workers = self.workers if alone else team
+        self.outside_trials: Workers = self.workers if alone else team
 
 
 def search(
@@ -55,19 +57,11 @@ def search(
     on_end: Callable[[Trial], None],
 ) -> None:
     """`shards` are by noise level. Updates the record in place, and calls `on_end` as each trial ends."""
-    agenda = Agenda(sweep, minutes)
-    # As bytes, because Ray would make arrays read-only.
-    rows = {noise: ray.put(dumps(parts)) for noise, parts in shards.items()}
-    shared_by_trials = {
-        "sweep": sweep,
-        "rows": rows,
-        "banks": _banks(sweep, rows, placement),
-        "workers": placement.workers,
-    }
+    levels, agenda = _with_banks(sweep, shards, placement.outside_trials), Agenda(sweep, minutes)
     with _tune_storage() as storage, patch.dict(os.environ, QUIET_TUNE):
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # The record says what failed, and why.
         tune.run(
-            tune.with_parameters(trial, **shared_by_trials),
+            tune.with_parameters(trial, sweep=sweep, levels=levels, workers=placement.workers),
             resources_per_trial=tune.PlacementGroupFactory([placement.resources]),
             search_alg=agenda,
             scheduler=HalvingByLevel(agenda),
@@ -83,16 +77,10 @@ def search(
         )
 
 
-def trial(
-    config: dict[str, Any],
-    sweep: Sweep,
-    rows: dict[float, ray.ObjectRef],
-    banks: dict[float, ray.ObjectRef],
-    workers: Workers,
-) -> None:
+def trial(config: dict[str, Any], sweep: Sweep, levels: dict[float, ray.ObjectRef], workers: Workers) -> None:
     # How long Tune lets a stopped trial unwind before it gives up on the actor. Ray Train's workers need over 2 s.
     os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = "120"
-    started, noise, curve = time.process_time(), config["noise"], []
+    started, curve = time.process_time(), []
 
     def tell(**facts: Any) -> None:
         print(config["name"], facts, flush=True)  # For the actor's log in Ray's dashboard.
@@ -103,37 +91,28 @@ def trial(
         tell(passes=epoch.number, limit=epoch.limit, auc=curve[-1], best=max(curve))
 
     settings = TrainSettings.parse(sweep.settings(config["candidate"]))
-    bank = loads(ray.get(banks[noise])) if banks else None
+    shards, bank = loads(ray.get(levels[config["noise"]]))
     try:
-        score = workers.run(partial(TRIALS[sweep.kind], settings, bank), loads(ray.get(rows[noise])), report)
+        score = workers.run(partial(TRIALS[sweep.kind], settings, bank), shards, report)
     except DllmError as error:  # Settings that diverge would do so again, so Tune mustn't retry them.
         tell(error=str(error), done=True)
     else:
         tell(score=score, done=True)
 
 
-def _banks(sweep: Sweep, rows: dict[float, ray.ObjectRef], placement: Placement) -> dict[float, ray.ObjectRef]:
-    """A bank for each noise level, if all candidates would fit the same one."""
+def _with_banks(sweep: Sweep, shards: dict[float, list[Shard]], workers: Workers) -> dict[float, ray.ObjectRef]:
+    """Each level's shards and, if all candidates would fit the same one, its bank, in Ray's object store."""
     settings = TrainSettings.parse(sweep.base)
-    varied = any(name.startswith("bank.") for candidate in sweep.candidates for name in candidate)
-    if varied or not settings.bank:
-        return {}
-    needs = {"num_cpus": placement.resources.get("CPU", 0), "num_gpus": placement.resources.get("GPU", 0)}
-    banks: dict[float, ray.ObjectRef] = {}
-    try:
-        for noise, shards in rows.items():
-            if len(banks) >= placement.trials:
-                ray.wait(list(banks.values()), num_returns=len(banks) - placement.trials + 1, fetch_local=False)
-            banks[noise] = _bank.options(**needs).remote(settings, shards, placement.workers)
-        ray.get(list(banks.values()))  # Before trials take the CPUs that these need.
-    except ray.exceptions.RayTaskError as error:
-        raise error.cause from None
-    return banks
-
-
-@ray.remote
-def _bank(settings: TrainSettings, shards: bytes, workers: Workers) -> bytes:
-    return dumps(workers.run(partial(fit_bank, settings), loads(shards), lambda _: None))
+    banks: Sequence[Tensors | None] = [None] * len(shards)
+    if settings.bank and not any(name.startswith("bank.") for candidate in sweep.candidates for name in candidate):
+        stderr.print("Fitting the bank that each noise level's trials share")
+        banks = workers.run(
+            lambda own, device, report: [fit_bank(settings, shard, device, report) for shard in own],
+            list(zip(*shards.values(), strict=True)),
+            lambda _: None,
+        )
+    # As bytes, because Ray would make arrays read-only.
+    return {noise: ray.put(dumps((shards[noise], bank))) for noise, bank in zip(shards, banks, strict=True)}
 
 
 @contextmanager

@@ -48,6 +48,7 @@ class TuneSettings(stages.RunSettings, SweepSettings):
         return Sweep(
             kind=self.sweep,
             fingerprint=fingerprint(dataset),
+            read=self.read.model_dump(mode="json", exclude_unset=True),
             base=base,
             noise_levels=sorted(set(self.noise_levels)),
             grace=self.grace,
@@ -128,7 +129,7 @@ def _crown(
 ) -> Result:
     """Trains the winner as `dllm train` would, with no noise. Only here are test rows scored."""
     stderr.print(f"Retraining candidate {winner}")
-    chosen, workers = TrainSettings.parse(sweep.settings(winner)), placement.winners_workers
+    chosen, workers = TrainSettings.parse(sweep.settings(winner)), placement.outside_trials
     model = pipeline.train(dataset, chosen, run_profiles=placement.run_profiles, workers=workers)
     model.save(folder / MODEL)
     test = dict(model.card.metrics)

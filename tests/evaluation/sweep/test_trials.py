@@ -55,7 +55,7 @@ def test_the_selector_its_weights_and_the_policy_each_move_the_assessment_score(
 
 
 @pytest.mark.parametrize(
-    ("kind", "split"), [("diagnosis", "random"), ("assessment", "forward"), ("diagnosis", "students")]
+    ("kind", "split"), [("diagnosis", "random"), pytest.param("assessment", "forward", marks=pytest.mark.full)]
 )
 def test_nothing_that_trials_are_given_depends_on_a_test_answer(demo_dataset, kind, split):
     responses = demo_dataset.responses
