@@ -15,7 +15,7 @@ from dllm.assessment.options import TestOptions
 from dllm.assessment.pool import Pool
 from dllm.assessment.sitting import Sitting
 from dllm.assessment.stopping import Stop
-from dllm.bank.mastery import check_threshold, mastery_table
+from dllm.bank.mastery import check_threshold
 from dllm.data.dataset import Responses
 from dllm.errors import DllmError
 
@@ -84,10 +84,18 @@ class AdaptiveTest:
 
     def mastery(self, threshold: float | None = None) -> pd.DataFrame:
         """A row for every concept, as in `Model.diagnose`."""
+        return pd.DataFrame(self.mastery_columns(threshold))
+
+    def mastery_columns(self, threshold: float | None = None) -> dict[str, list]:
+        """The same as plain lists, which take a fraction of the time."""
         threshold = self.options.threshold if threshold is None else threshold
         check_threshold(threshold)
-        answered = self._answered()
-        return mastery_table(self._pool.curriculum, self._sitting.mastery(threshold), np.zeros_like(answered), answered)
+        mastery, low, high, p_mastered = (values[0].tolist() for values in self._sitting.mastery(threshold))
+        pool = self._pool
+        tested = [concept for view in pool.view[self._answered()].tolist() for concept in pool.view_concepts[view]]
+        answers = np.bincount(tested, minlength=len(mastery))
+        columns = {"concept": list(pool.concept_ids), "mastery": mastery, "low": low, "high": high}
+        return columns | {"answers": answers.tolist(), "p_mastered": p_mastered}
 
     def uncertain(self) -> list[str]:
         """The concepts aimed at whose mastery is still too uncertain to act on."""

@@ -1,6 +1,7 @@
 """What a teacher is told: why an exercise was chosen, and what to practise."""
 
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -36,10 +37,15 @@ def reason(sitting: Sitting, answered: np.ndarray) -> str:
 def ready_to_practise(curriculum: Curriculum, p_mastered: np.ndarray) -> np.ndarray:
     """Flags the weak concepts with no weak prerequisite. Concepts that require each other don't wait for each other."""
     weak = p_mastered < 0.5
+    return weak & ((_waits_for(curriculum) @ weak.T).T == 0)
+
+
+@lru_cache(maxsize=8)
+def _waits_for(curriculum: Curriculum) -> sparse.csr_array:
     _, cycle = connected_components(curriculum.prerequisites, connection="strong")
     before, after = curriculum.prerequisites.nonzero()
     apart = (cycle[before] != cycle[after]).astype(np.float32)
-    return weak & (weak @ sparse.csr_array((apart, (before, after)), curriculum.prerequisites.shape) == 0)
+    return sparse.csr_array((apart, (after, before)), curriculum.prerequisites.shape)
 
 
 def groundwork(curriculum: Curriculum, aim: np.ndarray) -> np.ndarray:

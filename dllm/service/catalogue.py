@@ -4,8 +4,6 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import pandas as pd
-
 from dllm.data.dataset import Curriculum
 from dllm.errors import DllmError
 from dllm.service.sessions import Columns
@@ -47,6 +45,5 @@ class Catalogue:
             raise DllmError(f"`option` should be one of the options of exercise {exercise!r}, exactly as written.")
         return option == entry.answer
 
-    def named(self, mastery: pd.DataFrame) -> Columns:
-        columns = {str(name): column.tolist() for name, column in mastery.items()}
-        return columns | {"name": [self.concept_names[concept] for concept in columns["concept"]]}
+    def named(self, mastery: Columns) -> Columns:
+        return mastery | {"name": [self.concept_names[concept] for concept in mastery["concept"]]}

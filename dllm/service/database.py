@@ -11,6 +11,7 @@ from typing import Self
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
@@ -22,6 +23,8 @@ from dllm.service.refusals import StoreError
 
 WAIT_SECONDS = 10
 WRITER_LOCK = int.from_bytes(b"dllm")
+# Parameters are students' ids and answers, which must stay out of error messages and logs.
+_OPTIONS = {"hide_parameters": True, "json_serializer": lambda value: to_json(value).decode()}
 
 
 def now() -> float:
@@ -121,8 +124,7 @@ def _sqlite(url: URL) -> Engine:
             file.touch(mode=0o600)
     except OSError as error:
         raise StoreError(f"Can't use the store {url}: {error.strerror}.") from None
-    # Parameters are students' ids and answers, which must stay out of error messages and logs.
-    engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, max_overflow=-1, hide_parameters=True)
+    engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, max_overflow=-1, **_OPTIONS)
     event.listen(engine, "connect", _make_durable)
     return engine
 
@@ -134,5 +136,5 @@ def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
 def _postgresql(url: URL) -> Engine:
     patience = {"connect_timeout": 3, "tcp_user_timeout": 1000 * WAIT_SECONDS, "keepalives_idle": WAIT_SECONDS}
     return create_engine(
-        url, connect_args=patience, max_overflow=3, pool_timeout=WAIT_SECONDS, pool_pre_ping=True, hide_parameters=True
+        url, connect_args=patience, max_overflow=3, pool_timeout=WAIT_SECONDS, pool_pre_ping=True, **_OPTIONS
     )

@@ -4,6 +4,7 @@ import math
 
 from sqlalchemy import Connection, bindparam, select
 
+from dllm.assessment.constraints import ROUNDING
 from dllm.service.database import Database
 from dllm.service.sessions import Start, Step
 from dllm.service.tables import exposure
@@ -45,7 +46,8 @@ class Exposure:
         return True
 
     def _limit(self, connection: Connection, version: str, starting: bool) -> int:
-        return max(math.ceil(self.cap * (_count(connection, version, ALL) + starting)), 1)
+        tests = _count(connection, version, ALL) + starting
+        return max(math.ceil(self.cap * tests - ROUNDING), 1)
 
 
 def _count(connection: Connection, version: str, exercise: str) -> int:

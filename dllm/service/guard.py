@@ -4,7 +4,6 @@ import hmac
 from collections import Counter
 from dataclasses import dataclass, field
 
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -38,26 +37,30 @@ class Guard:
             most_bytes, queues = self._admit(scope)
         except DllmError as error:
             return await refusal(error)(scope, receive, send)
-        self._inside.update(queues)
+        for queue in queues:
+            self._inside[queue] += 1
         try:
             return await self.app(scope, _limited(receive, most_bytes), send)
         finally:
-            self._inside -= Counter(queues)
+            for queue in queues:
+                self._inside[queue] -= 1
+                if not self._inside[queue]:
+                    self._inside.pop(queue)
 
     def _admit(self, scope: Scope) -> tuple[int, list[str]]:
         """The most that the body may hold, and the queues in which the request takes a place."""
-        path, headers = scope["path"].removeprefix(scope.get("root_path", "")), Headers(scope=scope)
-        scheme, _, secret = headers.get("authorization", "").partition(" ")
-        secret, length = secret.strip() if scheme.lower() == "bearer" else "", int(headers.get("content-length", 0))
+        path, headers = scope["path"].removeprefix(scope.get("root_path", "")), dict(scope["headers"])
+        scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
+        secret, length = secret.strip() if scheme.lower() == b"bearer" else b"", int(headers.get(b"content-length", 0))
         most_bytes, room = SMALL_BODY_BYTES, {}
         if path in STUDENT_PATHS:
-            scope["session_id"] = self.tokens.session_of(secret)
+            scope["session_id"] = self.tokens.session_of(secret.decode("latin-1"))
             room = {"all": self.max_queued, scope["session_id"]: REQUESTS_OF_ONE_TOKEN}
         elif needs_key(path):
-            if not hmac.compare_digest(digest(secret.encode()), self.key_digest):
+            if not hmac.compare_digest(digest(secret), self.key_digest):
                 raise UnauthorizedError("Send the API key as `Authorization: Bearer KEY`.")
             most_bytes, room = MAX_BODY_BYTES, {"all": self.max_queued} if path != "/metrics" else {}
-            if length > SMALL_BODY_BYTES or "transfer-encoding" in headers:
+            if length > SMALL_BODY_BYTES or b"transfer-encoding" in headers:
                 room["large"] = LARGE_BODIES_AT_ONCE
         if "\0" in path:
             raise NotFoundError("No id holds a NUL character.")

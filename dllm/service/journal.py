@@ -1,9 +1,8 @@
 """Writes tests' steps to the store. Those that wait together share one transaction, and so one sync to disk."""
 
 import asyncio
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -33,31 +32,34 @@ class Verdict(Enum):
 class Journal:
     def __init__(self, database: Database, exposure: Exposure | None) -> None:
         self._database, self._exposure = database, exposure
-        self._waiting: deque[tuple[Step, Future[Verdict]]] = deque()
+        self._waiting: list[tuple[Step, asyncio.Future[Verdict]]] = []
+        self._draining: asyncio.Task[None] | None = None
         self._writer = ThreadPoolExecutor(1, "journal")
 
     async def commit(self, step: Step) -> Verdict:
         """A step that is STORED is on disk. Any other changed nothing."""
-        verdict: Future[Verdict] = Future()
-        self._waiting.append((step, verdict))
-        self._writer.submit(self._drain)
-        return await asyncio.wrap_future(verdict)
+        self._waiting.append((step, verdict := asyncio.get_running_loop().create_future()))
+        if not self._draining or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return await asyncio.shield(verdict)  # The write goes ahead, even if the client hangs up.
 
-    def _drain(self) -> None:
-        waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        if not (batch := [(step, future) for step, future in waiting if future.set_running_or_notify_cancel()]):
-            return
-        steps, futures = zip(*batch, strict=True)
-        try:
-            with self._database.writing() as connection:
-                verdicts = self._judge(connection, steps)
-                _write(connection, [s for s, verdict in zip(steps, verdicts, strict=True) if verdict is Verdict.STORED])
-        except Exception as error:
-            for future in futures:
-                future.set_exception(error)
-        else:
-            for future, verdict in zip(futures, verdicts, strict=True):
-                future.set_result(verdict)
+    async def _drain(self) -> None:
+        while self._waiting:
+            (steps, futures), self._waiting = zip(*self._waiting, strict=True), []
+            try:
+                verdicts = await asyncio.get_running_loop().run_in_executor(self._writer, self._store, steps)
+            except Exception as error:
+                for future in futures:
+                    future.set_exception(error)
+            else:
+                for future, verdict in zip(futures, verdicts, strict=True):
+                    future.set_result(verdict)
+
+    def _store(self, steps: Sequence[Step]) -> list[Verdict]:
+        with self._database.writing() as connection:
+            verdicts = self._judge(connection, steps)
+            _write(connection, [s for s, verdict in zip(steps, verdicts, strict=True) if verdict is Verdict.STORED])
+        return verdicts
 
     def _judge(self, connection: Connection, steps: Sequence[Step]) -> list[Verdict]:
         states = connection.execute(_STATES, {"ids": [step.session.id for step in steps]})

@@ -4,6 +4,7 @@ A step is worked out on what this replica believes, and the journal stores it on
 race reads the session again, and finds their answer repeated or contradicted there.
 """
 
+import asyncio
 import math
 from asyncio import to_thread
 
@@ -121,6 +122,7 @@ class Proctor:
 
     async def _advance(self, running: Running, after: Start | Question, finish: bool = False) -> Session | None:
         """Stores a test's next step. None if another request has changed the session meanwhile."""
+        await asyncio.sleep(0)  # Requests that came together then do their arithmetic together, while caches are warm.
         if isinstance(after, Question):
             running.close(after := after._replace(withdrawn=after.exercise in self._withdrawn))
         while True:

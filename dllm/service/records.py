@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
-from sqlalchemy import Select, select, union_all
+from sqlalchemy import Select, exists, select, union_all
 
 from dllm.service.database import Database, now
-from dllm.service.tables import questions, responses, sessions, withdrawals
+from dllm.service.tables import classes, questions, responses, sessions, withdrawals
 
 ROWS_AT_ONCE = 2000
 """Tests wait for their turn to write, so a large delivery takes several."""
@@ -67,8 +67,12 @@ class Records:
     def erase(self, *students: str) -> Erased:
         """Removes their tests and answers, and what is left of those in the database's files."""
         with self._database.writing() as connection:
+            theirs = set(connection.scalars(select(sessions.c.class_id).where(sessions.c.student.in_(students))))
             deletions = (table.delete().where(table.c.student.in_(students)) for table in (sessions, responses))
             erased = Erased(*(connection.execute(deletion).rowcount for deletion in deletions))
+            # A class that is left empty may have been named after them.
+            empty = ~exists().where(sessions.c.class_id == classes.c.id)
+            connection.execute(classes.delete().where(classes.c.id.in_(theirs), empty))
         self._database.scrub()  # Also when nothing was found: an earlier call may have failed just here.
         return erased
 

@@ -145,6 +145,8 @@ class NewSession(Options, Lifetime):
     def _one_student(self) -> Self:
         if len(self._named()) > 1:
             raise ValueError("a test is for one student, but `student` and `responses` name several")
+        if self.name and not self.whose:
+            raise ValueError("`name` needs a `student`, by which it can be erased")
         return self
 
 

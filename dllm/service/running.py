@@ -70,7 +70,8 @@ class Running:
         return Step(session._replace(questions=(*session.questions, question)), after, opener=opener)
 
     def result(self) -> Result:
-        return Result(self.served.catalogue.named(self.test.mastery()), self.test.practice(), self.test.uncertain())
+        mastery = self.served.catalogue.named(self.test.mastery_columns())
+        return Result(mastery, self.test.practice(), self.test.uncertain())
 
 
 class WarmTests:

@@ -11,7 +11,9 @@ from dllm.model import Model
 from dllm.model.folder import MANIFEST, STUDENTS
 from dllm.runtime import models, tracking
 
-REGISTRY = ("models:", "runs:")
+
+def in_registry(source: str) -> bool:
+    return source.startswith(("models:", "runs:"))
 
 
 class Release(NamedTuple):
@@ -31,14 +33,14 @@ class Source:
     @classmethod
     def of(cls, model: str) -> Self:
         """Means the same in every process. A link stays a link, since it may be pointed elsewhere."""
-        if model.startswith(REGISTRY):
+        if in_registry(model):
             return cls(model)
         return cls(absolute(model) if is_url(model) else str(Path(model).expanduser().absolute()))
 
     def fetch(self, known: str | None) -> Release | None:
-        in_registry = self.name.startswith(REGISTRY)
-        stamp = tracking.resolve(self.name) if in_registry else self._saved_at()
-        return None if stamp == known else Release(stamp, models.load(stamp if in_registry else self.name))
+        registered = in_registry(self.name)
+        stamp = tracking.resolve(self.name) if registered else self._saved_at()
+        return None if stamp == known else Release(stamp, models.load(stamp if registered else self.name))
 
     def _saved_at(self) -> str:
         files, folder = filesystem(self.name)

@@ -9,6 +9,7 @@ from scipy import sparse
 import dllm
 from dllm import DllmError
 from dllm.assessment.advice import ready_to_practise
+from dllm.assessment.options import Selection
 from dllm.assessment.selectors import SELECTORS
 
 ANALYTIC = [name for name in SELECTORS if name != "learned"]
@@ -142,3 +143,23 @@ def test_the_belief_stays_sound_through_a_whole_bank(model, sit, chance):
     test = model.start_test(min_questions=120, max_questions=120, max_new_share=1)
     assert len(sit(test, chance=chance)) == 120
     assert test.mastery().eval("0 < low < mastery < high < 1").all()
+
+
+def test_recalling_answers_rebuilds_a_test_and_barred_exercises_are_passed_over(model):
+    test, rebuilt = (model.start_test(seed=1) for _ in range(2))
+    for correct in (True, None, False):
+        exercise = test.next_exercise()
+        test.skip(exercise) if correct is None else test.answer(exercise, correct)
+        rebuilt.recall(exercise, correct, None)
+    rebuilt.choose(barred=[test.next_exercise()])
+    assert rebuilt.next_exercise() not in (None, test.next_exercise())
+    rebuilt.choose(barred=model.pool.ids)
+    assert rebuilt.stop_reason == "exhausted"
+    rebuilt.choose()
+    assert rebuilt.next_exercise() == test.next_exercise() and rebuilt.mastery().equals(test.mastery())
+
+
+def test_a_models_own_selector_stands_unless_another_is_given(model, monkeypatch):
+    monkeypatch.setattr(model.pool, "selection", Selection.parse({"selector": "score", "score.cost": 0.5}))
+    assert model.start_test().options.selector == "score" and model.start_test(selector="kl").options.selector == "kl"
+    assert model.start_test(score={"information": 1}).options.score.cost == 0.5

@@ -66,6 +66,7 @@ def test_an_unknown_session_is_not_found(client):
         ("/v1/classes", '{"name": "a", "students": [{"student": "a"}, {"student": " a"}]}', "twice"),
         ("/v1/diagnose", '{"responses": [{"student": "a", "exercize": "E"}]}', "Did you mean 'exercise'?"),
         ("/v1/sessions", '{"seed": -1}', "seed"),
+        ("/v1/sessions", '{"name": "Ana"}', "needs a `student`"),
         ("/v1/sessions", '{"student": " "}', "student"),
         ("/v1/sessions", '{"student": "a", "responses": [{"student": "b", "exercise": "E", "correct": 1}]}', "several"),
         ("/v1/responses", '{"responses": [{"student": "a", "exercise": "E", "correct": 1}]}', "timestamp"),

@@ -102,9 +102,10 @@ def test_an_erased_student_leaves_no_trace(replica, exercises, store, dllm_home)
     group = client.post("/v1/classes", json={"name": "7b", "students": pupils}).json()
     client.post("/v1/responses", json={"responses": dated("zq-41/b", exercises[:50]) + dated("kept", exercises[:50])})
     session = answer(other, start(other, student="zq-41/b"), correct=True).json()
+    client.post("/v1/classes", json={"name": "Zoe Quill's resit", "students": pupils[:1]})
     kept = mastery(client, "kept")
 
-    assert client.delete("/v1/students/zq-41/b").json() == {"tests": 2, "responses": 50, "in_model": False}
+    assert client.delete("/v1/students/zq-41/b").json() == {"tests": 3, "responses": 50, "in_model": False}
     assert client.delete("/v1/students/zq-41/b").json()["tests"] == 0
     assert answer(other, session, correct=True).status_code == 404 and "id" not in read(other, session)
     assert (mastery(other, "zq-41/b")["answers"] == 0).all()

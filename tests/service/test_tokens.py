@@ -17,7 +17,7 @@ def choose(client, session, **body):
 
 def test_a_token_sits_its_test_and_learns_nothing_of_the_answers(replica, demo_model):
     client, other = replica(), replica()
-    session = start(client, name="Ana", multiple_choice=True, min_questions=3, max_questions=3)
+    session = start(client, student="1", name="Ana", multiple_choice=True, min_questions=3, max_questions=3)
     view = other.get("/v1/test", headers=bearer(session)).json()
     for right in (True, False, None):
         assert set(view) == {"name", "answered", "max_questions", "next", "stop_reason", "result"}

@@ -1,7 +1,6 @@
 """Health, readiness and metrics."""
 
-from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 
@@ -28,9 +27,9 @@ def routes(database: Database, versions: Versions, metrics: Metrics) -> APIRoute
             connection.execute(select(1))
         return Health(model_version=versions.current.version)
 
-    @router.get("/metrics", response_class=PlainTextResponse)
-    def read_metrics() -> PlainTextResponse:
+    @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    def read_metrics() -> Response:
         """The metrics of every replica, for Prometheus."""
-        return PlainTextResponse(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
 
     return router

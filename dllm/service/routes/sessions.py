@@ -7,13 +7,14 @@ from fastapi import APIRouter
 
 from dllm.service import replies, requests
 from dllm.service.proctor import Proctor
+from dllm.service.routes.quick import QuickRoute
 from dllm.service.sessions import Session
 from dllm.service.tokens import Tokens
 
 
 def state(proctor: Proctor, session: Session) -> dict[str, Any]:
     """More than any one reply shows: each takes the fields that it lists."""
-    upcoming = None
+    upcoming: dict[str, Any] | None = None
     if pending := session.pending:
         shown = proctor.versions.get(session.model_version).catalogue.exercises[pending.exercise]
         upcoming = {"exercise": pending.exercise, "why": pending.why, "text": shown.text, "options": shown.options}
@@ -35,10 +36,11 @@ def routes(proctor: Proctor, tokens: Tokens) -> APIRouter:
         token = tokens.issue(session.id, body.hours, session.started_at)
         return replies.StartedSession(**state(proctor, session), **token._asdict())
 
-    @router.post("/{session_id}/answers")
     async def answer(session_id: str, body: requests.Answer) -> replies.SessionState:
         """Answers or skips the pending exercise. The same answer sent twice counts once."""
         return replies.SessionState(**state(proctor, await proctor.answer(session_id, body)))
+
+    router.add_api_route("/{session_id}/answers", answer, methods=["POST"], route_class_override=QuickRoute)
 
     @router.post("/{session_id}/finish")
     async def finish(session_id: str) -> replies.SessionState:

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 
 from dllm.service import replies, requests
 from dllm.service.proctor import Proctor
+from dllm.service.routes.quick import QuickRoute
 from dllm.service.routes.sessions import state
 from dllm.service.sessions import Session
 
@@ -23,10 +24,10 @@ def routes(proctor: Proctor) -> APIRouter:
         """The pending question, or the result once the test has ended."""
         return await view(await proctor.current(request.scope["session_id"]))
 
-    @router.post("/answers")
     async def answer_own_test(request: Request, body: requests.Choice) -> replies.StudentView:
         """Chooses an option, which the service marks, or skips. The same answer sent twice counts once."""
         answer = requests.Answer.model_construct(**dict(body))
         return await view(await proctor.answer(request.scope["session_id"], answer, timed=True))
 
+    router.add_api_route("/answers", answer_own_test, methods=["POST"], route_class_override=QuickRoute)
     return router
