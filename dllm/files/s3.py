@@ -6,7 +6,6 @@ there, it is the folder. Whenever the writer dies, a reader finds the old files 
 
 import os
 import re
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +14,14 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import uuid4
+from zipfile import BadZipFile, ZipFile
 
 from pyarrow import ArrowException
 from pyarrow.fs import FileInfo, FileSelector, FileType, LocalFileSystem, S3FileSystem, copy_files, resolve_s3_region
 
 from dllm.errors import DllmError
 
-PENDING = ".dllm-pending-v1.tar"
+PENDING = ".dllm-pending-v1.zip"
 TRANSFERS = 4
 CHUNK = 2**24
 READ_ATTEMPTS = 3
@@ -79,8 +79,8 @@ class S3Location:
         with self._trying_to("read"):
             if PENDING not in (objects := self._objects()):
                 return sorted(objects)
-            with self.store.open_input_file(objects[PENDING].path) as file, tarfile.open(None, "r:", file) as archive:
-                return sorted(member.name for member in archive if member.isfile())
+            with self.store.open_input_file(objects[PENDING].path) as file, ZipFile(file) as archive:
+                return sorted(archive.namelist())
 
     @contextmanager
     def local_copy(self) -> Iterator[Path]:
@@ -121,9 +121,9 @@ class S3Location:
     def _upload_folder(self, draft: Path) -> None:
         names = sorted(file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file())
         with tempfile.NamedTemporaryFile(dir=draft.parent) as packed:
-            with tarfile.open(packed.name, "w", dereference=True) as archive:
+            with ZipFile(packed.name, "w", strict_timestamps=False) as archive:
                 for name in names:
-                    archive.add(draft / name, name)
+                    archive.write(draft / name, name)
             self._upload(Path(packed.name), f"{self.path}/{PENDING}")
         for name in self._objects().keys() - {PENDING, *names}:
             self.store.delete_file(f"{self.path}/{name}")
@@ -137,13 +137,13 @@ class S3Location:
         before = self._objects()
         try:
             if PENDING in before:
-                file = self.store.open_input_file(before[PENDING].path)
-                with file, tarfile.open(None, "r|", file, bufsize=CHUNK) as archive:
-                    archive.extractall(copy, filter="data")
+                self._download(before[PENDING].path, packed := copy.with_name(PENDING))
+                with ZipFile(packed) as archive:
+                    archive.extractall(copy)
                 return True
             with ThreadPoolExecutor(TRANSFERS) as pool:
                 list(pool.map(lambda name: self._download(before[name].path, copy / name), before))
-        except (OSError, tarfile.TarError):
+        except (OSError, BadZipFile):
             if _stamps(before) == _stamps(self._objects()):
                 raise
             return False
@@ -184,7 +184,7 @@ class S3Location:
     def _trying_to(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, ArrowException, tarfile.TarError) as error:
+        except (OSError, ArrowException, BadZipFile) as error:
             reason = str(error).rpartition("AWS Error ")[2].rstrip(". ")
             hint = " Check AWS_ENDPOINT_URL." if "NETWORK_CONNECTION" in reason else ""
             if "ACCESS" in reason or "SIGNATURE" in reason:
