@@ -49,7 +49,7 @@ rsync_filter: [.gitignore]
 
 # The head takes the gpu extra too, so that every node has the PyTorch that vLLM asks for.
 setup_commands:
-  - cd ~/dllm && pip install ".[gpu,postgres]" ray==2.61.0
+  - cd ~/dllm && pip install ".[gpu]" ray==2.61.0
 
 head_start_ray_commands:
   - ray stop

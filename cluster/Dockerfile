@@ -16,4 +16,4 @@ COPY --chown=ray pyproject.toml README.md LICENSE /home/ray/project/
 COPY --chown=ray dllm /home/ray/project/dllm
 COPY --chown=ray jobs /home/ray/project/jobs
 WORKDIR /home/ray/project
-RUN pip install --no-cache-dir ".[gpu,postgres]" ray==2.61.0
+RUN pip install --no-cache-dir ".[gpu]" ray==2.61.0
