@@ -44,7 +44,7 @@ def measure(seed: int) -> Result:
     models = {
         "the first model": first,
         "retrained on the tests alone": train(adaptive),
-        "the same, from the first model": train(adaptive, start_from=first),
+        "the same, unordered and with --from the first model": train(adaptive.assign(order=0), start_from=first),
         "retrained on the tests and the earlier log": train(earlier, adaptive),
         "the same, had the questions been random": train(earlier, random),
     }

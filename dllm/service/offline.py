@@ -1,4 +1,4 @@
-"""How a command that runs beside the service finds its store and its models."""
+"""How a command that runs beside the service finds its store."""
 
 from pathlib import Path
 
@@ -16,7 +16,3 @@ def existing_store(store: str | None) -> URL | None:
     if store:
         raise DllmError(f"There is no store at {url.database}.")
     return None
-
-
-def in_registry(source: str) -> bool:
-    return source.startswith(("models:", "runs:"))

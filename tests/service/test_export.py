@@ -154,16 +154,8 @@ def test_retraining_on_adaptive_tests_does_not_bias_difficulties(replica, export
     rates = chosen.mean()[chosen.size() >= 30]
     difficulty = -logit(pd.Series(chance.mean(axis=0), exercises)[rates.index].to_numpy())
     before, after = (-logit(model.start_test().predict(rates.index)) for model in (first, retrained))
-    slopes = [np.polyfit(difficulty, estimate, 1)[0] for estimate in (-logit(rates.to_numpy()), before, after)]
-    print(
-        slopes,
-        np.mean(before - difficulty),
-        np.mean(after - difficulty),
-        np.std(before - difficulty),
-        np.std(after - difficulty),
-        len(rates),
-    )
-    assert slopes[0] < 0.6
-    assert slopes[2] == pytest.approx(1, abs=0.2)
+    raw_slope, slope = (np.polyfit(difficulty, estimate, 1)[0] for estimate in (-logit(rates.to_numpy()), after))
+    assert raw_slope < 0.6
+    assert slope == pytest.approx(1, abs=0.2)  # The prior shrinks estimates a little, however the rows were chosen.
     assert abs(np.mean(after - difficulty)) < 0.1
     assert np.std(after - difficulty) < np.std(before - difficulty)

@@ -6,8 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 from dllm.cli.main import app
+from dllm.data.reading import read_dataset
 from dllm.errors import DllmError
 from dllm.model import Model
+from dllm.profiles.cache import Cache
+from dllm.profiles.parts import digests
 
 STUDENT, NAME = "s017", "Ada Quillfeather"
 
@@ -71,5 +74,24 @@ def test_a_served_folder_that_has_moved_is_listed(replica, folder):
     assert f"once served from {folder}" in forget(STUDENT).stdout.partition("Out of reach")[2]
 
 
+def test_the_profile_cache_is_cleared_and_a_models_report_is_named(folder):
+    keys = digests([STUDENT, "s018"])
+    Cache("job").write(keys, keys, [b"one", b"other"])
+    folder.with_name("model-report").mkdir()
+    printed = forget(STUDENT, "--model", folder).stdout
+    assert Cache("job").lacks(keys).tolist() == [True, False]
+    assert f"the report {folder}-report" in printed.partition("Out of reach")[2]
+
+
 def test_a_misspelt_store_is_refused(tmp_path):
     assert "There is no store at" in str(forget(STUDENT, "--store", f"sqlite:///{tmp_path}/typo.db").exception)
+
+
+@pytest.mark.full
+def test_an_export_and_a_model_on_s3(replica, s3_bucket, demo_model):
+    demo_model.save(model := f"{s3_bucket}/model")
+    replica(model)
+    for students in (120, 119):
+        CliRunner().invoke(app, ["export", "--out", f"{s3_bucket}/export"], catch_exceptions=False)
+        assert len(read_dataset(f"{s3_bucket}/export").students) == students
+        assert forget(STUDENT).exit_code == 0

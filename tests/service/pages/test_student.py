@@ -14,7 +14,7 @@ def expect_question(page, number):
 
 
 def test_a_whole_test_by_keyboard_ends_in_what_they_know(site, browse, demo_model):
-    test, link = site.start(name="Ada", min_questions=6, max_questions=6)
+    test, link = site.start(student="ada", name="Ada", min_questions=6, max_questions=6)
     page = browse(link)
     expect(page.get_by_role("heading", name="Find out what you know")).to_be_focused()
     page.keyboard.press("Tab")
@@ -40,7 +40,7 @@ def test_a_whole_test_by_keyboard_ends_in_what_they_know(site, browse, demo_mode
 
 
 def test_on_a_phone_text_stays_text_and_fits(serve, marked_up_model, markup, browse):
-    test, link = (site := serve(marked_up_model)).start(name=markup, max_questions=1)
+    test, link = (site := serve(marked_up_model)).start(student="ada", name=markup, max_questions=1)
     page = begin(browse, link, phone=True)
     for view in ("question", "result"):
         expect(page.locator(f"#{view}")).to_contain_text(markup)

@@ -32,7 +32,7 @@ async function route() {
   takeKey();
   if (!sessionStorage.apiKey) return showSignIn();
   const view = ++watching;
-  const classes = (await api("GET", "classes")).classes.filter((each) => each.tests); // Erasing students can empty one.
+  const classes = (await api("GET", "classes")).classes.filter((each) => each.tests); // One may be just starting.
   const named = location.hash.slice(1);
   const id = named === "new" ? undefined : (classes.find((each) => each.id === named) ?? classes[0])?.id;
   $("sidebar").hidden = $("sign-out").hidden = false;
