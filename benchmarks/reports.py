@@ -15,7 +15,11 @@ from scipy.special import expit
 import dllm
 from benchmarks.cells import print_table
 from dllm.analysis.exercises import MISFIT, WRONG_KEY, review_exercises
-from dllm.analysis.weaknesses import SURE, weakness_chances
+from dllm.analysis.standing import Standing
+from dllm.bank.mastery import DEFAULT_THRESHOLD
+from dllm.data.simulation import Simulation, SimulationSettings, simulate
+from dllm.model import Model
+from dllm.reports.tables import exercise_rows
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,9 @@ def simulate_class(kind: Class, seed: int) -> Simulated:
     right = rng.random(logit.shape) < kind.guess + (0.97 - kind.guess) * expit(logit - 1.5 * np.outer(in_b, biased))
     marked = np.where(miskeyed, ~right & (flipped | (rng.random(right.shape) < 1 / 3)), right)
 
-    students, exercises = ([f"{prefix}{n:04}" for n in range(size)] for prefix, size in zip("se", marked.shape))  # noqa: B905
+    students, exercises = (
+        [f"{prefix}{n:04}" for n in range(size)] for prefix, size in zip("se", marked.shape, strict=True)
+    )
     responses = pd.MultiIndex.from_product([students, exercises], names=["student", "exercise"]).to_frame(index=False)
     tables = {
         "responses": responses.assign(correct=marked.ravel().astype(int)),
@@ -74,7 +80,7 @@ def simulate_class(kind: Class, seed: int) -> Simulated:
     return Simulated(tables, np.where(in_b, "B", "A"), deviation, miskeyed, biased)
 
 
-def train(simulated: Simulated):
+def train(simulated: Simulated | Simulation) -> Model:
     """Every finding comes from the bank alone, so the network needn't be trained."""
     return dllm.train(simulated.tables, recipe="bank", bank={"content": False})
 
@@ -86,7 +92,7 @@ def measure(kind: Class, seed: int) -> dict[str, float]:
     dataset = replace(model.dataset, roster=pd.DataFrame({"group": simulated.groups}, model.students))
     review = review_exercises(model.bank, dataset)
     accused = review.findings == WRONG_KEY
-    named = weakness_chances(model.bank, dataset.responses, kind.students, ~accused) >= SURE
+    named = Standing.of(model, np.arange(kind.students), DEFAULT_THRESHOLD, ~accused).weak
     differs = np.isin(np.arange(kind.exercises), review.groups["exercise"][review.groups["differs"]])
     shares = {
         "told of a weakness": named.any(axis=1),
@@ -120,6 +126,22 @@ def findings_row(label: str, kind: Class, seeds: range) -> dict[str, str]:
     return {"class": label, **row}
 
 
+def interval_coverage(settings: SimulationSettings) -> dict[str, float]:
+    """How often the exercises' 90% intervals hold the truth."""
+    simulation = simulate(settings)
+    table, true = exercise_rows(train(simulation), None), simulation.bank
+    unit = np.exp(np.log(true.discrimination / table["discrimination"]).mean())  # The scale of ability is arbitrary.
+    truths = {"difficulty": true.discrimination * true.difficulty, "discrimination": true.discrimination / unit}
+    return {
+        name: pd.Series(truths[name]).between(table[f"{name}_low"], table[f"{name}_high"]).mean() for name in truths
+    }
+
+
+def coverage_row(students: int, seeds: range) -> dict[str, object]:
+    classes = (SimulationSettings(students=students, exercises=40, concepts=5, seed=seed) for seed in seeds)
+    return {"students": students, **pd.DataFrame(map(interval_coverage, classes)).mean().map("{:.0%}".format)}
+
+
 def cost_row(source: Path) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
@@ -144,6 +166,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if seeds := range(1000, 1000 + arguments.seeds):
         print_table("Findings", [findings_row(label, kind, seeds) for label, kind in CLASSES.items()])
+        print_table("Intervals", [coverage_row(students, seeds[:10]) for students in (30, 120, 600)])
     with tempfile.TemporaryDirectory() as folder:
         print_table("Cost", [cost_row(source) for source in (gradebook(Path(folder)), *arguments.models)])
 

@@ -11,11 +11,13 @@ from dllm.data.dataset import Dataset
 from dllm.data.fingerprint import fingerprint
 from dllm.data.splits import Split
 from dllm.diagnosis.predictor import Predictor
+from dllm.diagnosis.recipes import Recipe
 from dllm.diagnosis.scoring import Scores, score
 from dllm.model import Model
 
 SURE_ERRORS = 1.96
 FEWEST_STUDENTS = 5
+SPLIT_SETTINGS = ("seed", "split", "noise", "noise_kind")
 
 
 class Rival(NamedTuple):
@@ -71,12 +73,12 @@ class Comparison:
 
 def _settings_here(model: Model) -> pipeline.TrainSettings:
     """With templates for profiles: a report must not send students' answers to an endpoint that a model names."""
-    settings = model.card.settings | {"policy": None, "profiles": {"engine": "template"}}
-    return pipeline.TrainSettings.parse(settings)
+    kept = {name: model.card.settings[name] for name in (*Recipe.model_fields, *SPLIT_SETTINGS)}
+    return pipeline.TrainSettings.parse(kept, {"profiles.engine": "template"})
 
 
 def _rival(model: Model, dataset: Dataset, recipe: str) -> Rival:
-    shared = {name: model.card.settings[name] for name in ("seed", "split", "noise", "noise_kind")}
+    shared = {name: model.card.settings[name] for name in SPLIT_SETTINGS}
     settings = pipeline.TrainSettings.parse(shared, {"recipe": recipe})
     prepared = pipeline.prepare(dataset, settings)
     split, test = prepared.split, prepared.split.test

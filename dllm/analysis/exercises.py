@@ -13,9 +13,9 @@ from dllm.assessment.replay import first_attempts
 from dllm.bank.bank import Bank
 from dllm.data.dataset import Dataset
 
-SUSPECT_KEY = 0.3
+SUSPECT_KEY = 0.25
 """Below a half, since checking a key takes a minute and a wrong one spoils everyone's marks."""
-SURELY_FLAT = 0.8
+SURELY_FAULTY = 0.8
 WRONG_KEY, FLAT, MISFIT = "probable wrong key", "doesn't discriminate", "misfit"
 
 
@@ -36,7 +36,7 @@ def review_exercises(bank: Bank, dataset: Dataset) -> Review:
     # The faulty exercises blurred the abilities by which they and the others were judged.
     answers = JudgedAnswers.of(bank, responses, 1 - np.nan_to_num(faults.flat + faults.wrong_key).clip(0, 1))
     faults, fit = find_faults(answers, exercises), fit_by_ability(answers, exercises)
-    wrong_key, flat = faults.wrong_key >= SUSPECT_KEY, faults.flat >= SURELY_FLAT
+    wrong_key, flat = faults.wrong_key >= SUSPECT_KEY, faults.flat + faults.wrong_key >= SURELY_FAULTY
     findings = np.select([wrong_key, flat, fit.misfit], [WRONG_KEY, FLAT, MISFIT], "")
 
     sound = ~(wrong_key | flat)

@@ -53,13 +53,15 @@ def correlations(answers: JudgedAnswers, exercises: int) -> np.ndarray:
 
     Unlike the bank's discrimination it owes nothing to the other exercises' curves, and it can be negative.
     """
-    ability, right = answers.mean.astype(float), answers.responses.correct.astype(float)
-    moments = pd.DataFrame({"a": ability, "r": right, "aa": ability**2, "ar": ability * right})
-    by_exercise = moments.groupby(answers.responses.exercise)
-    mean, sizes = (table.reindex(range(exercises)) for table in (by_exercise.mean(), by_exercise.size()))
-    spread = ((mean["aa"] - mean["a"] ** 2) * mean["r"] * (1 - mean["r"])).where(sizes >= FEWEST_CORRELATED)
-    correlation = (mean["ar"] - mean["a"] * mean["r"]) / spread.where(spread > 1e-9) ** 0.5
-    fisher, error = np.arctanh(correlation.clip(-0.999, 0.999).to_numpy()), (sizes.clip(4).to_numpy() - 3) ** -0.5
+    ability, right, exercise = answers.mean.astype(float), answers.responses.correct, answers.responses.exercise
+    sizes = np.bincount(exercise, minlength=exercises).astype(float)
+    sizes[sizes < FEWEST_CORRELATED] = np.nan
+    mean, square, share, product = (
+        np.bincount(exercise, values, exercises) / sizes for values in (ability, ability**2, right, ability * right)
+    )
+    spread = (square - mean**2) * share * (1 - share)
+    correlation = (product - mean * share) / np.sqrt(np.where(spread > 1e-9, spread, np.nan))
+    fisher, error = np.arctanh(correlation.clip(-0.999, 0.999)), (sizes - 3) ** -0.5
     return np.tanh(fisher + np.outer([-INTERVAL_SDS, 0, INTERVAL_SDS], error))
 
 

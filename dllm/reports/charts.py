@@ -1,6 +1,7 @@
 """The charts of the engineer's page."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -65,10 +66,15 @@ def concept_map(places: np.ndarray, curriculum: Curriculum) -> Markup:
     before, after = (ends[:MOST_ARROWS] for ends in curriculum.prerequisites.nonzero())
     with chart(9.5, 6.0 if crowded else 4.6) as figure:
         axes = figure.subplots()
-        axes.scatter(*places.T, 10 if crowded else 45, BLUE, linewidths=0, zorder=2)
+        axes.scatter(places[:, 0], places[:, 1], 10 if crowded else 45, BLUE, linewidths=0, zorder=2)
         if len(before):
             steps = places[after] - places[before]
-            look = {"width": 0.0007 if crowded else 0.0014, "headwidth": 7, "headlength": 11, "headaxislength": 10}
+            look: dict[str, Any] = {
+                "width": 0.0007 if crowded else 0.0014,
+                "headwidth": 7,
+                "headlength": 11,
+                "headaxislength": 10,
+            }
             axes.quiver(
                 *places[before].T, *steps.T, angles="xy", scale_units="xy", scale=1, color=GREY, alpha=0.5, **look
             )
@@ -76,13 +82,13 @@ def concept_map(places: np.ndarray, curriculum: Curriculum) -> Markup:
         axes.set_axis_off()
         links = curriculum.prerequisites.sum(axis=0) + curriculum.prerequisites.sum(axis=1)
         notable = np.lexsort((-curriculum.q_matrix.sum(axis=0), -links))[: 4 * MOST_LABELS]
+        figure.draw_without_rendering()  # Labels are measured in the final layout.
         _label(axes, places[notable], curriculum.concepts["name"].iloc[notable].tolist())
         return svg(figure, "A map of the concepts, with arrows from their prerequisites")
 
 
 def _label(axes: Axes, places: np.ndarray, names: list[str]) -> None:
     """Above or below each point in turn, where there is room."""
-    axes.figure.draw_without_rendering()
     taken: list[Bbox] = []
     backing = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5}
     for place, name in zip(places, names, strict=True):

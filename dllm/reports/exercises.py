@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from dllm.analysis.exercises import FLAT, MISFIT, WRONG_KEY, Review
 from dllm.data.dataset import Dataset
-from dllm.reports.page import BLUE, GREY, ORANGE, chart, svg
-from dllm.reports.students import natural_order, student_names
+from dllm.reports.page import BLUE, GREY, ORANGE, chart, natural_order, svg
+from dllm.reports.students import student_names
 
 MOST_LISTED, MOST_FINDINGS, MOST_UNEXPECTED = 2000, 200, 8
 

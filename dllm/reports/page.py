@@ -1,24 +1,25 @@
 """What every page shares: the templates, which escape all that they are given, and the look of a chart."""
 
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 BLUE, ORANGE, GREY = "#2456c9", "#dd7d12", "#6b7386"
 """Apart for every common kind of colour blindness. Lines also differ in their dashes, for printing in grey."""
 
 _CHART_STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(
-        color=[BLUE, ORANGE, GREY, "#56b4e9", "#1b2030"], linestyle=["-", "--", ":", "-.", "-"]
-    ),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREY, "#56b4e9", "#1b2030"], linestyle=["-", "--", ":", "-.", "-"]),
     "axes.edgecolor": "#aab1c0",
     "axes.grid": True,
     "axes.axisbelow": True,
@@ -44,6 +45,15 @@ def figure(value: float | None, spec: str = ".3f") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def natural_key(label: str) -> str:
+    """Sorts texts as people do: Q2 comes before Q10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold())
+
+
+def natural_order(labels: Iterable[str]) -> np.ndarray:
+    return pd.Index(map(natural_key, labels)).argsort()
 
 
 _templates = Environment(
@@ -72,4 +82,5 @@ def svg(drawn: Figure, description: str) -> Markup:
     text = io.StringIO()
     drawn.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     opening = Markup('<svg class="chart" role="img" aria-label="{}"').format(description)
-    return opening + Markup(text.getvalue().partition("<svg")[2])
+    attributes, _, content = text.getvalue().partition("<svg")[2].partition(">")
+    return opening + Markup(re.sub(r" xmlns\S+", "", attributes) + ">" + content)  # HTML needs no namespaces.

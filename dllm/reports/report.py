@@ -1,6 +1,5 @@
 """A whole report: pages for the teacher, each student, the owner of the exercises and the engineer, and tables."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +21,7 @@ from dllm.reports import tables
 from dllm.reports.engineer import engineer_values
 from dllm.reports.exercises import exercise_values
 from dllm.reports.folder import check_report_destination, report_folder
-from dllm.reports.page import render
+from dllm.reports.page import natural_key, render
 from dllm.reports.students import StudentPages
 from dllm.reports.teacher import teacher_values
 from dllm.settings import Settings
@@ -57,7 +56,7 @@ def write_report(model: Model, out: Location, settings: ReportSettings = USUAL) 
         stderr.print("Looking at the exercises and the students")
         review = review_exercises(bank, model.dataset) if bank else None
         trusted = review.findings != WRONG_KEY if review else np.ones(len(model.curriculum.exercises), bool)
-        suspects = model.curriculum.exercises.index[~trusted].tolist()
+        suspects = sorted(model.curriculum.exercises.index[~trusted], key=natural_key)
         with suppress(NoMasteryError):
             standing = Standing.of(model, covered, settings.threshold, trusted)
         stderr.print("Comparing the model with plain IRT")
@@ -87,7 +86,7 @@ def write_report(model: Model, out: Location, settings: ReportSettings = USUAL) 
             (folder / f"{name}.html").write_text(page, encoding="utf-8")
 
 
-def _positions(model: Model, students: Sequence[str]) -> np.ndarray:
+def _positions(model: Model, students: list[str]) -> np.ndarray:
     position = model.students.get_indexer(pd.Index(students, dtype="str").str.strip())
     if (position < 0).any():
         raise DllmError(f"The model holds no student with the id {students[position.argmin()]!r}.")

@@ -1,9 +1,6 @@
 """Simulated tests in words, and as one page that needs no network."""
 
-import base64
-import io
 import json
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,17 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dllm.assessment.options import TestOptions
 from dllm.evaluation.adaptive_simulation import SimulatedTests
-
-PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Simulated tests</title>
-<style>body {{ font: 16px/1.5 system-ui; max-width: 70em; margin: 2em auto; padding: 0 1em }} img {{ width: 100% }}
-th {{ text-align: left; padding-right: 1em; vertical-align: top }} pre {{ white-space: pre-wrap }}</style>
-<h1>Simulated tests</h1>
-<p>The students are drawn from the model, so these figures hold as far as the model does.</p>
-<table>{rows}</table>
-<img alt="Plots of the tests' length, precision and exposure" src="data:image/svg+xml;base64,{plots}">
-<h2>Options</h2><pre>{options}</pre></html>
-"""
+from dllm.reports.page import chart, render, svg
 
 
 def describe(summary: dict[str, Any]) -> dict[str, str]:
@@ -40,15 +27,14 @@ def describe(summary: dict[str, Any]) -> dict[str, str]:
 
 
 def simulation_page(tests: SimulatedTests, options: TestOptions) -> str:
-    rows = "".join(f"<tr><th>{name}<td>{escape(line)}" for name, line in describe(tests.summary()).items())
-    image = io.BytesIO()
-    _plots(tests, options).savefig(image, format="svg")
-    shown = escape(json.dumps(options.model_dump(), ensure_ascii=False))
-    return PAGE.format(rows=rows, plots=base64.b64encode(image.getvalue()).decode(), options=shown)
+    with chart(11, 3.4) as figure:
+        _plot(figure, tests, options)
+        plots = svg(figure, "Plots of the tests' length, precision and exposure")
+    shown = json.dumps(options.model_dump(), ensure_ascii=False)
+    return render("simulation.html", lines=describe(tests.summary()), plots=plots, options=shown)
 
 
-def _plots(tests: SimulatedTests, options: TestOptions) -> Figure:
-    figure = Figure(figsize=(12, 3.6), layout="constrained")
+def _plot(figure: Figure, tests: SimulatedTests, options: TestOptions) -> None:
     length, precision, exposure = figure.subplots(1, 3)
     questions = np.arange(options.max_questions + 1)
 
@@ -61,7 +47,7 @@ def _plots(tests: SimulatedTests, options: TestOptions) -> Figure:
     if options.precision:
         precision.axhline(options.precision, color="grey", linestyle="--", label="target")
     precision.set(title="Precision", xlabel="questions", ylabel="standard error of mastery", ylim=0)
-    precision.legend(frameon=False)
+    precision.legend()
 
     used = np.sort(tests.exposure[tests.exposure > 0])[::-1]
     exposure.stairs(used, fill=True)
@@ -69,7 +55,5 @@ def _plots(tests: SimulatedTests, options: TestOptions) -> Figure:
 
     for axes in figure.axes:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.spines[["top", "right"]].set_visible(False)
     for axes in (length, exposure):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return figure

@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from dllm.analysis.standing import Standing
 from dllm.data.dataset import Dataset
-from dllm.reports.page import render
+from dllm.reports.page import natural_order, render
 
 MOST_CONCEPTS, CHOSEN_CONCEPTS = 40, 16
 """With more concepts than the first, a page shows a choice of those that the student has met or should practise."""
@@ -40,16 +40,10 @@ def percentages(shares: np.ndarray) -> np.ndarray:
     return np.rint(100 * shares).astype(np.int8)
 
 
-def natural_order(labels: Iterable[str]) -> np.ndarray:
-    """The positions that sort these texts as people do: Q2 comes before Q10."""
-    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()) for label in labels]
-    return pd.Index(keys).argsort()
-
-
 def student_names(dataset: Dataset) -> list[str]:
     """The id stands in for a missing name."""
     names = dataset.roster.reindex(columns=["name"])["name"].astype("str").fillna("")
-    return names.where(names != "", dataset.students).tolist()
+    return [name or own for name, own in zip(names, dataset.students, strict=True)]
 
 
 class StudentPages:

@@ -24,7 +24,7 @@ MOST_MASTERY_ROWS = 500_000
 def mastery_rows(standing: Standing, answered_only: bool) -> pd.DataFrame:
     dataset, concepts = standing.dataset, standing.dataset.curriculum.concepts
     cells = student, concept = np.nonzero(standing.answers >= answered_only)
-    roster = {name: column.array[student] for name, column in dataset.roster.filter(["name", "class"]).items()}
+    roster = {str(name): column.array[student] for name, column in dataset.roster.filter(["name", "class"]).items()}
     estimates = {name: values[cells].astype(float) for name, values in standing.mastery._asdict().items()}
     p_mastered = estimates.pop("p_mastered")
     return pd.DataFrame(

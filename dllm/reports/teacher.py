@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dllm.analysis.standing import PRACTISE, SECURE, UNSURE, Standing
-from dllm.reports.students import PAGES_IN_A_PACK, StudentPages, natural_order, percentages
+from dllm.reports.page import natural_order
+from dllm.reports.students import PAGES_IN_A_PACK, StudentPages, percentages
 
 MOST_COLUMNS, MOST_CELLS = 24, 40_000
 """Of the table of students by concepts."""
@@ -79,5 +80,5 @@ def _class_rows(pages: StudentPages, columns: np.ndarray) -> list[tuple[str, int
     """Each class's size and mean mastery, where there are several."""
     by_class = pd.DataFrame(pages.standing.mastery.mastery[:, columns]).groupby(np.array(pages.classes))
     means, sizes = by_class.mean(), by_class.size()
-    names = means.index[natural_order(means.index)] if 1 < len(means) <= MOST_CLASSES else []
-    return [(name, sizes[name], means.loc[name].tolist()) for name in names]
+    rows = list(zip(means.index, sizes.tolist(), means.to_numpy().tolist(), strict=True))
+    return [rows[row] for row in natural_order(means.index)] if 1 < len(rows) <= MOST_CLASSES else []

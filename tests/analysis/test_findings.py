@@ -69,8 +69,9 @@ def test_biased_exercises_and_misfits_are_found_though_one_group_is_abler(uneven
     real = found[simulated.biased[found["exercise"]]]
     assert ((real["gap"] > 0) == (real["group"] == "A")).all()
     assert {position: finding for position, finding in enumerate(review.findings) if finding} == {1: FLAT, 2: MISFIT}
-    low, _, high = review.correlations
-    assert low[1] < 0 < high[1]
+    low, correlation, high = review.correlations
+    assert (low < correlation).all() and (correlation < high).all()
+    assert abs(correlation[1]) < 0.15 < 0.3 < np.median(correlation)
 
 
 @pytest.mark.parametrize("groups", [["A"], [None], ["A", "", None], list("ABCDE"), [str(n) for n in range(400)]])
