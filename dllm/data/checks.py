@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csgraph
 
 from dllm.console import stderr
@@ -14,7 +17,10 @@ from dllm.data.dataset import Curriculum, Dataset
 from dllm.data.reading import read_dataset
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import GRADEBOOK, DataSource
+from dllm.data.threads import together
 
+UNSEEN = "[\\s\\x00\u200b\ufeff]|\\.0?$"
+"""What tells two ids apart without a reader's noticing."""
 LISTED = 20
 FEW_ANSWERS = 5
 ENOUGH_TO_JUDGE = 20
@@ -72,24 +78,32 @@ class Report:
         return "\n".join(lines)
 
 
+class Tally(NamedTuple):
+    wrong: np.ndarray
+    """For each exercise."""
+    right: np.ndarray
+    repeats: int
+    equal: int
+    """Responses that equal another, time included."""
+    ordered: bool
+
+
 def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Dataset, Report]:
     account = Account()
     dataset = read_dataset(source, how, account)
     curriculum, responses = dataset.curriculum, dataset.responses
-    pairs = responses.student * len(curriculum.exercises) + responses.exercise
-    if ordered := responses.ordered:
-        pairs.sort()
-    copies = dataset.students[find_copies(dataset)]
-    account.warnings += [*_oddities(dataset, copies), *_curriculum_oddities(curriculum)]
+    tally, found = together(len(responses), lambda: _tally(dataset), lambda: find_copies(dataset))
+    copies = dataset.students[found]
+    account.warnings += [*_oddities(dataset, tally, copies), *_curriculum_oddities(curriculum)]
     return dataset, Report(
         students=len(dataset.students),
         exercises=len(curriculum.exercises),
         concepts=len(curriculum.concepts),
         responses=len(responses),
-        correct_rate=float(responses.correct.mean()),
-        repeats=int((pairs[1:] == pairs[:-1]).sum()),
+        correct_rate=float(tally.right.sum() / len(responses)),
+        repeats=tally.repeats,
         prerequisites=curriculum.prerequisites.nnz,
-        ordered=ordered,
+        ordered=tally.ordered,
         copies=len(copies),
         **vars(account),
     )
@@ -102,7 +116,25 @@ def read_aloud(source: DataSource, how: ReadSettings) -> Dataset:
     return dataset
 
 
-def _oddities(dataset: Dataset, copies: pd.Index) -> Iterator[str]:
+def _tally(dataset: Dataset) -> Tally:
+    exercises = len(dataset.curriculum.exercises)
+    outcomes, repeats, equal, ordered = np.zeros(2 * exercises, np.int64), 0, 0, False
+    for block in dataset.responses.blocks():
+        np.add.at(outcomes, 2 * block.exercise + block.correct, 1)
+        ordered = ordered or block.ordered
+        pairs = block.student * exercises + block.exercise
+        # Equal rows are neighbours. Undated ones never compare equal, and are ordinary repeats.
+        again = np.flatnonzero(pairs[1:] == pairs[:-1])
+        equal += int(
+            ((block.time[again] == block.time[again + 1]) & (block.correct[again] == block.correct[again + 1])).sum()
+        )
+        if (pairs[1:] < pairs[:-1]).any():
+            pairs.sort()
+        repeats += int(np.count_nonzero(pairs[1:] == pairs[:-1]))
+    return Tally(outcomes[::2], outcomes[1::2], repeats, equal, ordered)
+
+
+def _oddities(dataset: Dataset, tally: Tally, copies: pd.Index) -> Iterator[str]:
     curriculum, responses = dataset.curriculum, dataset.responses
     exercises, concepts = curriculum.exercises.index, curriculum.concepts.index
     if len(copies):
@@ -115,9 +147,7 @@ def _oddities(dataset: Dataset, copies: pd.Index) -> Iterator[str]:
             f"Too little data for firm conclusions (under {FEW_STUDENTS} students or {FEW_RESPONSES} responses): "
             "expect wide intervals."
         )
-    wrong, right = (
-        np.bincount(2 * responses.exercise + responses.correct, minlength=2 * len(exercises)).reshape(-1, 2).T
-    )
+    wrong, right = tally.wrong, tally.right
     answers = wrong + right
     few = np.diff(np.searchsorted(responses.student, np.arange(len(dataset.students) + 1))) < FEW_ANSWERS
     judged = answers >= ENOUGH_TO_JUDGE
@@ -135,11 +165,7 @@ def _oddities(dataset: Dataset, copies: pd.Index) -> Iterator[str]:
     yield from (f"{what}: {examples(ids)}." for what, ids in suspects.items() if len(ids))
     if not (right.any() and wrong.any()):
         yield f"Every response is {'right' if right.any() else 'wrong'}, so nothing tells students apart."
-    # Equal rows are neighbours. Undated ones never compare equal, and are ordinary repeats.
-    again = np.flatnonzero(responses.exercise[1:] == responses.exercise[:-1])
-    if equal := np.logical_and.reduce(
-        [column[again] == column[again + 1] for column in vars(responses).values()]
-    ).sum():
+    if equal := tally.equal:
         yield f"Responses that equal another, time included (each counts; was a file joined twice?): {equal:,}."
 
 
@@ -158,5 +184,6 @@ def _curriculum_oddities(curriculum: Curriculum) -> Iterator[str]:
 
 
 def _lookalikes(ids: pd.Index) -> pd.Index:
-    plain = ids if ids.str.isascii().all() else ids.str.normalize("NFKC")
-    return ids[plain.str.lower().str.replace("[\\s\0\u200b\ufeff]|\\.0?$", "", regex=True).duplicated(keep=False)]
+    plain = (ids if ids.str.isascii().all() else ids.str.normalize("NFKC")).str.lower()
+    plain = pd.Index(pc.replace_substring_regex(pa.array(plain), UNSEEN, "").to_pandas())
+    return ids[:0] if plain.equals(ids) else ids[plain.duplicated(keep=False)]

@@ -8,13 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dllm.data.coding import recoded
 from dllm.data.formats.cells import cell_text
 from dllm.data.table import Table
+from dllm.data.threads import BLOCK_ROWS
 
 MAX_ID_CHARACTERS = 1000
-RIGHT = """true t yes y correct right wahr vrai verdadero verdadeiro vero waar истина ja oui sí si sim да 是 对
+RIGHT = """true t yes y correct right pass wahr vrai verdadero verdadeiro vero waar истина ja oui sí si sim да 是 对
     ✓ ✔ ✅ ☑ √ ○ ◯"""
-WRONG = """false f no n incorrect wrong falsch faux falso onwaar ложь nein non não nee нет 否 错
+WRONG = """false f no n incorrect wrong fail falsch faux falso onwaar ложь nein non não nee нет 否 错
     ✗ ✘ ❌ ✕ ✖ ☒ \N{MULTIPLICATION SIGN}"""
 FLAGS = dict.fromkeys(RIGHT.split(), 1.0) | dict.fromkeys(WRONG.split(), 0.0)
 NO_NUMBER = ["na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "\N{EN DASH}", "\N{EM DASH}"]
@@ -27,22 +29,18 @@ def texts(table: Table, column: Hashable) -> pd.Categorical:
         return pd.Categorical.from_codes(np.full(len(table), -1, np.int8), pd.Index([], dtype="str"), validate=False)
     cells = table.frame[column]
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        codes, values = cells.cat.codes.to_numpy(), cells.cat.categories
+        codes, values = cells.array.codes, cells.cat.categories
     else:
         codes, values = pd.factorize(cells.map(cell_text) if cells.dtype == object else cells)
     if not isinstance(values.dtype, pd.StringDtype):
         values = pd.Index([cell_text(value) for value in values])
     present = np.zeros(len(values) + 1, bool)
-    present[codes] = True
+    for block in range(0, len(codes), BLOCK_ROWS):
+        present[codes[block : block + BLOCK_ROWS]] = True
+        if present[:-1].all():
+            break
     stripped = _one_spelling(pd.Index(values, dtype="str").str.strip())
     return recoded(codes, stripped.where((stripped != "") & present[:-1]))
-
-
-def recoded(codes: np.ndarray, values: pd.Index) -> pd.Categorical:
-    """The cells `values[codes]`, with sorted categories. A code of -1 is a missing cell."""
-    cleaned, categories = pd.factorize(values, sort=True)
-    small = np.append(cleaned, -1).astype(np.min_scalar_type(-len(categories) - 2))
-    return pd.Categorical.from_codes(small[codes], categories, validate=False)
 
 
 def _one_spelling(values: pd.Index) -> pd.Index:
@@ -86,7 +84,7 @@ def flags(table: Table, column: Hashable, default: bool | None = None) -> np.nda
 def numbers(table: Table, column: Hashable) -> np.ndarray:
     """Floats, with NaN for an empty cell."""
     if column not in table:
-        return np.full(len(table), np.nan)
+        return np.broadcast_to(np.nan, len(table))
     if (values := plain_numbers(table.frame[column])) is not None:
         return values
     cells = texts(table, column)

@@ -28,33 +28,41 @@ def find_copies(dataset: Dataset) -> np.ndarray:
     starts = np.searchsorted(responses.student, np.arange(students + 1))
     if np.diff(starts).max(initial=0) < MIN_ANSWERS:
         return np.empty(0, np.int64)
-    cells = responses.exercise * 2 + responses.correct
-    shape = (students, 2 * len(dataset.curriculum.exercises))
-    answers = sparse.csr_array((np.ones(len(cells), bool), cells, starts), shape=shape)
-    copy, original = _candidates(_sketches(responses.student, cells, shape), np.diff(starts))
-    own = answers[copy]
+    cells = 2 * len(dataset.curriculum.exercises)
+    copy, original = _candidates(_sketches(responses, students, cells), np.diff(starts))
+    involved, places = np.unique([copy, original], return_inverse=True)
+    theirs = responses.of_students(involved)
+    marks = np.ones(len(theirs), bool), _cells(theirs), np.searchsorted(theirs.student, np.arange(len(involved) + 1))
+    answers = sparse.csr_array(marks, shape=(len(involved), cells))
+    own = answers[places[0]]
     own.sum_duplicates()
     size = np.diff(own.indptr)
-    differing = size - own.multiply(answers[original]).sum(axis=1)
+    differing = size - own.multiply(answers[places[1]]).sum(axis=1)
     alike = differing <= MAX_DIFFERING * size
     if not alike.any():
         return copy[alike]
     copy, original, size, differing = copy[alike], original[alike], size[alike], differing[alike]
     # Any pair could have matched. An answer that differs could have been any, and may have been the most surprising.
     needed = 2 * np.log2(students) + MARGIN_BITS + 2 * differing * np.log2(size)
-    missing = needed - _surprise(own[alike], np.bincount(cells, minlength=shape[1]))
+    missing = needed - _surprise(own[alike], np.bincount(_cells(responses), minlength=cells))
     doubtful = (missing > 0) & (missing <= size)
     if doubtful.any():
         missing[doubtful] -= _unshared_exercises(responses, copy[doubtful], original[doubtful])
     return np.sort(copy[missing <= 0])
 
 
-def _sketches(student: np.ndarray, cells: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def _cells(responses: Responses) -> np.ndarray:
+    return 2 * responses.exercise + responses.correct
+
+
+def _sketches(responses: Responses, students: int, cells: int) -> np.ndarray:
     """One-permutation MinHash, four bits a slot: two students agree in a slot as often as their answers overlap."""
     rng, slots, empty = np.random.default_rng(0), 16 * WORDS, np.iinfo(np.uint16).max
-    slot, rank = rng.integers(slots, size=shape[1], dtype=np.uint8), rng.integers(empty, size=shape[1], dtype=np.uint16)
-    least = np.full(shape[0] * slots, empty, np.uint16)
-    np.minimum.at(least, student * slots + slot[cells], rank[cells])
+    slot, rank = rng.integers(slots, size=cells, dtype=np.uint8), rng.integers(empty, size=cells, dtype=np.uint16)
+    least = np.full(students * slots, empty, np.uint16)
+    for block in responses.blocks():
+        own = _cells(block)
+        np.minimum.at(least, block.student * slots + slot.take(own), rank.take(own))
     nibbles = np.append(rng.integers(1, 16, size=empty), 0).astype(np.uint8)[least]
     return (nibbles[::2] << 4 | nibbles[1::2]).view(np.uint64).reshape(-1, WORDS)
 

@@ -1,7 +1,8 @@
 """A data set in memory. Ids are kept in indexes, and everything else refers to them by position."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from dllm.data.sorting import sort_responses
+from dllm.data.threads import BLOCK_ROWS
 from dllm.errors import DllmError
 
 
@@ -37,6 +39,11 @@ class Responses:
 
     def sorted(self) -> Self:
         return type(self)(*sort_responses(self.student, self.exercise, self.correct, self.time))
+
+    def blocks(self) -> Iterator[Self]:
+        """A few whole students at a time, so that a pass over a long log stays in the processor's cache."""
+        starts = np.unique(np.searchsorted(self.student, self.student[::BLOCK_ROWS]))
+        return (self[start:end] for start, end in pairwise([*starts, len(self)]))
 
     def of_students(self, students: np.ndarray) -> Self:
         """The responses of these sorted, distinct students, who are renumbered from zero."""

@@ -84,7 +84,7 @@ CLASS = """class class_name class_id section form classroom homeroom tutor_group
     classe clase turma klas klasa класс 班级 班級 クラス 반"""
 GROUP = "group gender sex gruppe groupe grupo группа 性别 性別"
 STUDENT = f"student {STUDENT_ID} {NAME} email email_address id"
-EXERCISE = """exercise exercise_id exer_id item_id question_id problem_id task_id qid item question problem
+EXERCISE = """exercise exercise_id exer_id item_id question_id problem_id task_id content_id qid item question problem
     task question_number question_no item_number item_no exercise_name item_name question_name problem_name
     aufgabe exercice ejercicio pregunta questão вопрос задание 题目 题号 問題 문항"""
 CONCEPT = """concept concept_id concepts skill skill_id skill_name skills topic topic_id topic_name topics
@@ -95,6 +95,8 @@ SCORE = "score mark marks points points_earned grade punkte"
 MAXIMUM = """maximum max max_score max_mark max_marks max_points maximum_score maximum_mark maximum_marks
     maximum_points out_of marks_out_of points_possible possible possible_points possible_marks marks_available
     available_marks full_marks full_mark full_score max_punkte barème 满分 滿分 配点"""
+MEASURES = ("order", "timestamp", "seconds", "milliseconds", "answer_id")
+"""The roles whose cells seldom repeat."""
 ABOUT_STUDENT = {"name": "name student_name full_name", "class": CLASS, "group": GROUP}
 
 LOG = Layout(

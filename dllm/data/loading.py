@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from dllm.data.account import Account
+from dllm.data.coding import coded
 from dllm.data.formats import READERS, extension
 from dllm.data.formats.cells import MAX_ROWS, Grid, Search, cell_text
-from dllm.data.layouts import key
+from dllm.data.layouts import MEASURES, key
 from dllm.data.table import Part, Table, blank
+from dllm.data.threads import together
 from dllm.errors import DllmError
 
 MAX_FILE_BYTES = 32 * 2**30
@@ -46,6 +49,7 @@ def header_of(file: Path, search: Search) -> list[str]:
 
 def load_files(name: str, files: Sequence[Path], search: Search, account: Account) -> Table:
     parts, bodies, short_rows, start = [], [], [], 0
+    search = replace(search, in_parts=len(files) > 1)
     for file in files:
         for grid in _read(file, search):
             part = Part(f"{file}, sheet {grid.sheet!r}" if grid.sheet else str(file), start, grid.above, grid.sheet)
@@ -59,7 +63,7 @@ def load_files(name: str, files: Sequence[Path], search: Search, account: Accoun
             if grid.encoding:
                 account.notes.append(f"{file} was read as {grid.encoding}. If names look wrong, give --encoding.")
         account.ignored += [f"{file}, sheet {sheet!r}" for sheet in grid.other_sheets]
-    frame = _joined(bodies).rename(columns=int)
+    frame = _joined(bodies, search.roles(first.header))
     name = parts[0].name if len(parts) == len(files) == 1 and name == str(files[0]) else name
     return Table(name, frame, dict(enumerate(first.header)), parts, short_rows, first.other_sheets)
 
@@ -119,9 +123,19 @@ def _count(name: str, grid: Grid) -> int:
     return list(map(key, grid.header)).count(key(name))
 
 
-def _joined(bodies: list[pa.Table]) -> pd.DataFrame:
+def _joined(bodies: list[pa.Table], roles: dict[int, str]) -> pd.DataFrame:
+    """As floats, long ids would lose digits, so whole numbers stay whole."""
     if any(body.schema != bodies[0].schema for body in bodies):
-        frames = [body.to_pandas(integer_object_nulls=True) for body in bodies]
-        return pd.concat([frame.astype(object) for frame in frames], ignore_index=True)
-    # As floats, long ids would lose digits.
-    return pa.concat_tables(bodies).to_pandas(integer_object_nulls=True, split_blocks=True)
+        frames = [body.to_pandas(integer_object_nulls=True).astype(object) for body in bodies]
+        return pd.concat(frames, ignore_index=True).rename(columns=int)
+    body = pa.concat_tables(bodies)
+
+    def convert(name: str) -> pd.Series | pd.Categorical:
+        column = body[name]
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if kind in (pa.string(), pa.large_string()) and roles.get(int(name), "") not in ("", "time", *MEASURES):
+            return coded(column)
+        return column.to_pandas(integer_object_nulls=True)
+
+    columns = together(len(body), *(partial(convert, name) for name in body.column_names))
+    return pd.DataFrame(dict(zip(map(int, body.column_names), columns, strict=True)), copy=False)

@@ -56,6 +56,11 @@ def graded(log: Table, how: ReadSettings, account: Account) -> Table:
     cells = texts(log, "correct")
     marks = Marks.parse(cells.categories.append(pd.Index([""], dtype="str")))
     refuse_values(log, "correct", cells, marks.unreadable[:-1], EXPECTED)
+    binary = np.isin(np.nan_to_num(marks.shares(1)), (0, 1)).all()
+    if binary and key(log.headers.get("correct", "")) not in keys(SCORE):
+        log = log.assign(maximum=None)  # It is that of some other column.
+    if binary and "maximum" not in log and not np.isnan(marks.points[:-1]).any() and cells.codes.min(initial=0) >= 0:
+        return log.assign(correct=(marks.shares(1) == 1)[cells.codes])
     if "maximum" in log or (marks.points > np.fmax(marks.out_of, 1)).any():
         shares, codes = _shares(log, marks.at(cells.codes), account), np.arange(len(log))
     else:

@@ -1,6 +1,6 @@
 """Marks as people write them, and the rule that makes one right or wrong."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -27,13 +27,14 @@ class Marks(NamedTuple):
     @classmethod
     def parse(cls, spelled: pd.Index) -> Self:
         """One mark for each text."""
-        words = spelled.str.normalize("NFKC").str.lower().str.strip(". \ufe0f").where(spelled != ".", "")
-        words = words.where(~spelled.str.match(r"\.\d"), spelled).str.replace("\N{FRACTION SLASH}", "/")
+        for part, decimals in {"¼": ".25", "½": ".5", "¾": ".75"}.items():
+            spelled = spelled.str.replace(f" ?{part}", decimals, regex=True)
+        words = spelled.str.normalize("NFKC").str.lower().str.strip().str.rstrip(".\ufe0f")
         words = words.str.replace(r"^-+ ?/ ?[\d.,]+$", "", regex=True)
         parts = words.str.extract(rf"^\+?({NUMBER}) ?(?:/ ?({NUMBER})|(%))?$").replace(",", ".", regex=True)
         points, out_of = (parts[column].to_numpy(dtype=float, na_value=np.nan) for column in (0, 1))
         # Alone, an x could as well mark what was right.
-        ticked = any(FLAGS.get(word) == 1 for word in words)
+        ticked = any(FLAGS.get(word) == 1 for word in words) or ("1" in words and "0" not in words)
         flag = words.map(FLAGS | ({"x": 0.0} if ticked else {})).to_numpy(dtype=float)
         out_of = np.select([~np.isnan(flag), parts[2].notna()], [1, 100], out_of)
         points = np.where(np.isnan(flag), points, flag)
@@ -41,7 +42,7 @@ class Marks(NamedTuple):
         unreadable = (np.isnan(points) & ~excused & ~words.isin(UNANSWERED)) | np.isinf(points) | (out_of == 0)
         return cls(np.where(unreadable, np.nan, points), out_of, excused, unreadable)
 
-    def at(self, places: object) -> Self:
+    def at(self, places: Any) -> Self:
         return type(self)(*(column[places] for column in self))
 
     def shares(self, maximum: np.ndarray | float) -> np.ndarray:

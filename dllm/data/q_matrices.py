@@ -58,8 +58,15 @@ def distinct_pairs(
     left: pd.Categorical, right: pd.Categorical, names: tuple[str, str] = ("exercise", "concept")
 ) -> pd.DataFrame:
     """Each pair once, without those that lack a side."""
-    whole, width = (left.codes >= 0) & (right.codes >= 0), max(len(right.categories), 1)
-    rows, columns = np.divmod(pd.unique(left.codes[whole].astype(np.int64) * width + right.codes[whole]), width)
+    if not len(right.categories):
+        return pd.DataFrame(columns=list(names), dtype="str")
+    some = np.full(len(left.categories) + 1, -1, right.codes.dtype)
+    some[left.codes] = right.codes
+    others = some[left.codes] != right.codes  # Most rows repeat the one pair of their left side.
+    lefts = np.concatenate([np.arange(len(left.categories)), left.codes[others]])
+    rights = np.concatenate([some[:-1], right.codes[others]])
+    whole, width = (lefts >= 0) & (rights >= 0), len(right.categories)
+    rows, columns = np.divmod(pd.unique(lefts[whole] * width + rights[whole]), width)
     return pd.DataFrame({names[0]: left.categories[rows], names[1]: right.categories[columns]})
 
 

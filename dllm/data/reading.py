@@ -12,19 +12,21 @@ from dllm.data.columns import ids, numbers
 from dllm.data.curricula import read_curriculum
 from dllm.data.dataset import Dataset, Responses
 from dllm.data.formats.cells import Search
-from dllm.data.layouts import LOG, PAIRS, Layout
+from dllm.data.layouts import LOG, PAIRS, STUDENT, Layout
 from dllm.data.loading import without_empty_rows
 from dllm.data.logs import graded, roster, student_ids
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import DataSource, load_responses, load_table, load_tables
 from dllm.data.table import Table
 from dllm.data.tables import TableSource
+from dllm.data.threads import together
 from dllm.data.times import time_column, times
 from dllm.errors import DllmError
 
 LIMITS = {"students": 50_000_000, "exercises": 5_000_000, "concepts": 100_000}
 OWN_LOG = Layout(
-    {role: names for role, names in LOG.required.items() if role != "student"}, {"student": "student"} | LOG.optional
+    {role: names for role, names in LOG.required.items() if role != "student"},
+    {"student": STUDENT.removesuffix(" id")} | LOG.optional,
 )
 """One student's log, which needn't name them."""
 
@@ -51,10 +53,12 @@ def read_dataset(source: DataSource, how: ReadSettings = AUTOMATIC, account: Acc
                 raise DllmError(f"{table.name} has {count:,} {what}, and the limit is {LIMITS[what]:,}.")
         about = _roster(tables, log["student"].array, account)
         log = _once_each(log, account)
-    exercise = log["exercise"].cat
+    exercise, exercises = log["exercise"].array, curriculum.exercises.index
     responses = Responses(
-        student=log["student"].cat.codes.to_numpy(),
-        exercise=curriculum.exercises.index.get_indexer(exercise.categories).astype(np.int32)[exercise.codes],
+        student=log["student"].array.codes,
+        exercise=exercise.codes
+        if len(exercises) == len(exercise.categories)
+        else exercise.set_categories(exercises).codes,
         correct=log["correct"].to_numpy(),
         time=log["time"].to_numpy(),
     )
@@ -116,14 +120,14 @@ def _or_header(source: TableSource, layout: Layout) -> TableSource:
 
 
 def _log(table: Table, how: ReadSettings) -> pd.DataFrame:
-    columns = {
-        "student": student_ids(table),
-        "exercise": ids(table, "exercise"),
-        "correct": table.frame["correct"].to_numpy(),
-        "time": times(table, how),
-        "concept": ids(table, "concept", blanks=True),
-    }
-    return pd.DataFrame(columns | ({"seconds": numbers(table, "seconds")} if "seconds" in table else {}), copy=False)
+    passes = {
+        "student": lambda: student_ids(table),
+        "exercise": lambda: ids(table, "exercise"),
+        "correct": table.frame["correct"].to_numpy,
+        "time": lambda: times(table, how),
+        "concept": lambda: ids(table, "concept", blanks=True),
+    } | ({"seconds": lambda: numbers(table, "seconds")} if "seconds" in table else {})
+    return pd.DataFrame(dict(zip(passes, together(len(table), *passes.values()), strict=True)), copy=False)
 
 
 def _roster(tables: dict[str, Table], student: pd.Categorical, account: Account) -> pd.DataFrame:
@@ -140,13 +144,15 @@ def _roster(tables: dict[str, Table], student: pd.Categorical, account: Account)
 
 def _once_each(log: pd.DataFrame, account: Account) -> pd.DataFrame:
     """Merges rows that differ only in concept. A row that comes twice under one concept is two responses."""
-    exercise, concept = log["exercise"].cat.codes.to_numpy(), log["concept"].cat.codes.to_numpy()
+    exercise, concept = log["exercise"].array.codes, log["concept"].array.codes
     if len(log["concept"].cat.categories) < 2:
         return log
     some = np.zeros(len(log["exercise"].cat.categories), concept.dtype)
     some[exercise] = concept
     several = np.zeros(len(some), bool)
     several[exercise[some[exercise] != concept]] = True
+    if not several.any():
+        return log
     shared = log[several[exercise]]
     attempt = shared.groupby(list(shared), dropna=False, sort=False).cumcount()
     copies = shared.assign(concept=attempt).duplicated()

@@ -2,50 +2,57 @@
 
 import numpy as np
 
+from dllm.data.threads import in_blocks
+
 Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def sort_responses(student: np.ndarray, exercise: np.ndarray, correct: np.ndarray, time: np.ndarray) -> Columns:
     """By student, then time, exercise and outcome. Undated responses come last."""
-    cell_bits = _bits(exercise) + 1
-    room = 63 - _bits(student) - cell_bits
-    earliest = time.min(initial=np.inf)
-    undated = np.isnan(earliest) and np.isnan(time).all()
-    moment = np.zeros(1, np.int64) if undated else _whole_steps(time, earliest, room)
-    moments = None
-    if moment is None:
-        moments, moment = np.unique(time, return_inverse=True)
-    if (moment_bits := _bits(moment)) > room:
-        order = np.argsort(exercise * 2 + correct)
-        order = order[np.argsort((student.astype(np.int64) << moment_bits | moment)[order], kind="stable")]
+    exercise_bits = _bits(exercise.max(initial=0))
+    room = 62 - _bits(student.max(initial=0)) - exercise_bits
+    moments, moment, earliest, moment_bits = _moments(time, room)
+    if moment_bits > room:
+        order = np.lexsort((correct, exercise, time, student))
         return student[order].astype(np.int64), exercise[order].astype(np.int64), correct[order], time[order]
-    packed = student.astype(np.int64)
-    for bits, values in ((moment_bits, moment), (cell_bits - 1, exercise), (1, correct)):
-        packed <<= bits
-        packed |= values
+    packed, exercises, outcomes = np.empty(len(time), np.int64), np.empty(len(time), np.int64), np.empty_like(correct)
+    times = np.empty_like(time) if moment_bits else time
+
+    def pack(rows: slice) -> None:
+        key = student[rows].astype(np.int64) << moment_bits
+        if moment_bits:
+            key |= moment[rows].astype(np.int64) - earliest
+        packed[rows] = (key << exercise_bits | exercise[rows]) << 1 | correct[rows]
+
+    def unpack(rows: slice) -> None:
+        key = packed[rows]
+        outcomes[rows], exercises[rows] = key & 1, key >> 1 & 2**exercise_bits - 1
+        key >>= exercise_bits + 1
+        if moment_bits:
+            own = key & 2**moment_bits - 1
+            times[rows] = own + earliest if moments is None else moments[own]
+            key >>= moment_bits
+
+    in_blocks(len(packed), pack)
     packed.sort()
-    outcomes = np.bitwise_and(packed, 1, out=np.empty(len(packed), correct.dtype), casting="unsafe")
-    packed >>= 1
-    exercise = packed & (2 ** (cell_bits - 1) - 1)
-    packed >>= cell_bits - 1
-    if not undated:
-        moment = packed & (2**moment_bits - 1)
-        time = moment + earliest if moments is None else moments[moment]
-        packed >>= moment_bits
-    return packed, exercise, outcomes, time
+    in_blocks(len(packed), unpack)
+    return packed, exercises, outcomes, times
 
 
-def _bits(values: np.ndarray) -> int:
-    return int(values.max(initial=0)).bit_length()
+def _bits(most: float) -> int:
+    return int(most).bit_length()
 
 
-def _whole_steps(time: np.ndarray, earliest: float, room: int) -> np.ndarray | None:
-    """The times since the earliest, if all are whole numbers and that fits in `room` bits."""
-    latest = time.max(initial=-np.inf)
-    if not (-(2**52) < earliest <= latest < 2**52 and latest - earliest < 2.0**room):
-        return None
-    steps = time.astype(np.int64)
-    if (steps != time).any():
-        return None
-    steps -= int(earliest)
-    return steps
+def _moments(time: np.ndarray, room: int) -> tuple[np.ndarray | None, np.ndarray, int, int]:
+    """The times as whole numbers: themselves if they are whole and fit in `room` bits, or else their ranks.
+
+    Gives the time of each rank if there are ranks, the numbers, the least of them, and the bits that their range needs.
+    """
+    if np.isnan(time[:1]).all() and np.isnan(time).all():
+        return None, time, 0, 0
+    earliest, latest = time.min(), time.max()
+    fits = earliest > -(2**52) and latest < 2**52 and _bits(latest - earliest) <= room
+    if fits and all(in_blocks(len(time), lambda rows: (np.rint(time[rows]) == time[rows]).all())):
+        return None, time, int(earliest), _bits(latest - earliest)
+    moments, ranks = np.unique(time, return_inverse=True)
+    return moments, ranks, 0, _bits(len(moments) - 1)

@@ -118,7 +118,8 @@ def bad_cell(table: str, row: int, column: str, cell: str, expected: str) -> Dll
 
 def blank(column: pd.Series) -> np.ndarray:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return np.append(blank(column.cat.categories.to_series()), True)[column.cat.codes.to_numpy()]
+        codes, empty = column.array.codes, blank(column.cat.categories.to_series())
+        return np.append(empty, True)[codes] if empty.any() else codes < 0
     if isinstance(column.dtype, pd.StringDtype):
         return (column.isna() | (column == "") | column.str.isspace()).to_numpy(dtype=bool)
     if column.dtype == object:

@@ -31,10 +31,10 @@ def times(table: Table, how: ReadSettings) -> np.ndarray:
         return _seconds(pd.Index(column))
     if (values := plain_numbers(column)) is not None:
         return _from_numbers(values)
-    if isinstance(column.dtype, pd.StringDtype):
+    if isinstance(column.dtype, pd.StringDtype) and not column.hasnans:
         for zone in (None, "UTC"):  # Arrow is much the fastest, but takes only strict ISO 8601 of one kind.
             if (moments := cast(column, pa.timestamp("us", zone))) is not None:
-                return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+                return moments.view(np.int64) / 1e6
     cells = texts(table, "timestamp")
     if cells.categories.str.fullmatch(r"-?[\d,]*\.?\d+([eE][+-]?\d+)?").all():
         return _from_numbers(numbers(table, "timestamp"))

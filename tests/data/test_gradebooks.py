@@ -32,7 +32,7 @@ def workbook(path, **sheets):
     return path
 
 
-@pytest.fixture(params=["csv", "xlsx"])
+@pytest.fixture(params=["csv", pytest.param("xlsx", marks=pytest.mark.full)])
 def saved(request, files, tmp_path):
     if request.param == "csv":
         return lambda text: files({"marks.csv": text})
@@ -117,6 +117,13 @@ def test_part_marks_count_by_the_stated_rule(files, read):
     assert "count as right from 50% of the maximum (see --credit): 3." in read(path).text
 
 
+def test_halves_and_crosses(files, read):
+    assert read(files({"marks.csv": "Name,Q1,Q2\nMax marks,2,1\nAnn,½,x\nBob,1½,1\n"})).answers == {
+        "Ann": "00",
+        "Bob": "11",
+    }
+
+
 def test_blanks_and_absences(saved, read):
     path = saved(PLAIN + "Flo,1,,-,abs\nGus,,,,\nHal,absent,,,\n")
     result = read(path)
@@ -146,6 +153,12 @@ def test_a_student_whose_name_is_a_label(files, read, name, text):
 def test_a_student_called_max_with_full_marks(files, read):
     for text in (PLAIN.replace("Cy", "Max,1,1,2,4\nCy"), HEADER + "Out of,1,1,2,4\n" + MAXIMA + MARKS):
         assert read(files({"marks.csv": text})).answers == ANSWERS | {"Max": "1111"}
+
+
+def test_a_student_called_max_under_the_row_of_maxima(files, read):
+    assert read(files({"marks.csv": HEADER + TOPICS + "max,1,1,2,4\n" + MAXIMA + MARKS})).answers == ANSWERS | {
+        "Max": "1111"
+    }
 
 
 def test_the_roster(files, read):

@@ -3,11 +3,16 @@
 import gzip
 import shutil
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from dllm import DllmError
-from dllm.data import loading, reading
+from dllm.data import loading, reading, threads
+from dllm.data.coding import Codebook
+from dllm.data.fingerprint import fingerprint
+from dllm.data.formats import delimited, streaming
 from dllm.data.reading import read_dataset, read_responses
 
 LOG = "student,exercise,correct\nAnn,e1,1\nBob,e1,0\nBob,e2,1\n"
@@ -79,6 +84,15 @@ def test_part_marks(files, read):
     assert "each exercise's highest mark" in result.text
 
 
+def test_the_maximum_of_another_column_leaves_correct_alone(files, read):
+    assert read(files({"log.csv": "student,exercise,correct,score,max\nAnn,e1,1,5,5\n"})).answers == {"Ann": "1"}
+
+
+def test_a_students_own_log_may_name_them_in_other_words():
+    log = read_responses([{"user_id": 7, "exercise": "e1", "correct": 1}], student="me")
+    assert log["student"].tolist() == ["7"]
+
+
 def test_a_column_called_time_is_a_timestamp_only_if_it_looks_like_one(files, read):
     header = "student,exercise,correct,"
     assert not read(files({"a.csv": header + "time\ns,e1,1,12\ns,e2,1,8\n"})).report.ordered
@@ -137,3 +151,35 @@ def test_limits(files, monkeypatch, module, limit, value, message):
 def test_a_frame_with_categories_that_no_row_uses():
     frame = pd.DataFrame({"student": pd.Categorical(["a"], ["a", "b"]), "exercise": "e", "correct": [0.0]})
     assert read_dataset(frame).students.tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["", "\n", "Total,,7\n", "late,e1,1,31 Jan 2024,\n", f"{'long' * 9},'=1,0,2024-01-01 00:00:00,1.5\n"],
+    ids=["regular", "empty row", "ragged row", "another spelling", "long id"],
+)
+def test_a_long_file_reads_as_a_short_one_would(files, monkeypatch, ending):
+    rng = np.random.default_rng(0)
+    names = np.array([f"{'é' * (number % 11)}{number}" for number in range(3000)])
+    columns = {
+        "student": np.concatenate([rng.choice(names[::11], 5000), rng.choice(names, 5000)]),
+        "exercise": rng.choice(["7", "007", " 7", "'-x", "12345678", "123456789"], 10_000),
+        "correct": rng.integers(2, size=10_000),
+        "timestamp": rng.integers(10**9, size=10_000).astype("datetime64[s]"),
+        "seconds": rng.choice([1.25, 30, np.nan], 10_000),
+    }
+    path = files({"log.csv": pd.DataFrame(columns).to_csv(index=False) + ending})
+    expected = fingerprint(read_dataset(path))
+    monkeypatch.setattr(delimited, "LONG_BYTES", 0)
+    monkeypatch.setattr(streaming, "BLOCK_BYTES", 2**15)
+    monkeypatch.setattr(threads, "MANY_ROWS", 0)
+    assert fingerprint(read_dataset(path)) == expected
+
+
+def test_a_column_that_outgrows_its_codebook():
+    cells = pa.array(np.arange(300_000) % 200_000).cast(pa.string())
+    codebook = Codebook()
+    codebook.add(cells)
+    result = codebook.finish()
+    assert result.dictionary_decode().cast(pa.string()) == cells
+    assert result.dictionary == cells.unique().sort().cast(pa.large_string())

@@ -22,8 +22,7 @@ def diagnose(
     from dllm.data.tables import check_output, write_table
 
     check_output(out, model, responses)
-    how, loaded = ReadSettings.parse(read), load(model)
-    table = loaded.diagnose(read_log(responses, how) if responses else None, threshold)
-    table["concept_name"] = loaded.curriculum.concepts["name"].reindex(table["concept"]).array
+    how = ReadSettings.parse(read)
+    table = load(model).diagnose(read_log(responses, how) if responses else None, threshold)
     write_table(table, out)
     stderr.print(f"Wrote {len(table):,} rows of mastery to {out}")

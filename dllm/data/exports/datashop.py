@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from dllm.data.columns import ids, numbers, per_row, recoded, texts
+from dllm.data.coding import recoded
+from dllm.data.columns import ids, numbers, per_row, texts
 from dllm.data.exports.download import Download, Export, keep, tagged
 from dllm.data.layouts import Layout
 from dllm.data.q_matrices import listed_pairs

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dllm.data.account import Account
 from dllm.data.columns import ids, per_row
+from dllm.data.formats import READERS, delimited, extension
 from dllm.data.formats.cells import Search
 from dllm.data.layouts import Layout
 from dllm.data.loading import header_of, load_path, without_empty_rows
@@ -29,7 +30,10 @@ class Download:
     def table(self, name: str, layout: Layout) -> Table | None:
         """The one file that has the layout's columns."""
         search = Search([layout], ReadSettings(encoding=self.how.encoding))
-        found = [file for file in self.files if search.fitting(header_of(file, search))]
+        texts = [
+            file for file in self.files if READERS[extension(file)] is delimited
+        ]  # Their headers are quick to see.
+        found = [file for file in texts if search.fitting(header_of(file, search))]
         if len(found) > 1:
             raise DllmError(f"There are two candidates for {name}: {found[0]} and {found[1]}. Keep one.")
         if not found:

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dllm.data.columns import ids, numbers, per_row, recoded, texts
+from dllm.data.coding import recoded
+from dllm.data.columns import ids, numbers, per_row, texts
 from dllm.data.exports.download import Download, Export, keep, tagged
 from dllm.data.formats import stem
 from dllm.data.layouts import Layout

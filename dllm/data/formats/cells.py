@@ -28,6 +28,8 @@ class Search:
     how: ReadSettings = AUTOMATIC
     every_column: bool = False
     header_only: bool = False
+    in_parts: bool = False
+    """Whether the file will be joined to others, whose columns must then be of the same types."""
 
     def fitting(self, header: Sequence[str]) -> Layout | None:
         return next((layout for layout in self.layouts if layout.fits(header, self.how)), None)

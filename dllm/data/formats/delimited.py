@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dllm.data.formats.cells import HEADER_ROWS, Grid, Search, cell_text
+from dllm.data.formats.streaming import read_regular
 from dllm.data.formats.text import BLOCK_BYTES, Content, read_text
 from dllm.errors import DllmError
 
 # A spreadsheet would run such a cell, so it is written after an apostrophe, which reading takes off again.
 FORMULA = r"'*[=+\-@\t\r]"
 NEGATIVE_NUMBER = r"-\d+(\.\d+)?"
-CODED = pa.dictionary(pa.int32(), pa.string())
-MOSTLY_DISTINCT = ("", "order", "timestamp", "time", "seconds", "answer_id")
-"""The roles whose columns gain nothing by being coded as they are parsed."""
+LONG_BYTES = 2**22
 UNCLOSED = "a quotation mark opens a cell and nothing closes it"
 
 
@@ -40,21 +39,20 @@ def read(path: Path, search: Search) -> list[Grid]:
     content, encoding = read_text(path, search.how.encoding, whole=not search.header_only)
     head = _head(content, _separator(path), search)
     *above, header = ([re.sub(f"^'({FORMULA})", r"\1", cell).strip() for cell in row] for row in head.rows)
-    roles = search.roles(header)
-    roles.setdefault(last := len(header) - 1, "")  # An unclosed quotation mark would hide there.
-    types = {str(position): pa.large_string() if role in MOSTLY_DISTINCT else CODED for position, role in roles.items()}
+    last = len(header) - 1  # An unclosed quotation mark would hide in that column.
+    roles = dict(sorted(({last: ""} | search.roles(header)).items()))
+    types = {str(position): pa.string() for position in roles}
     if search.header_only or head.end == len(content):
         return [Grid(header, pa.schema(types).empty_table(), above)]
-    try:
-        body, short_rows = _body(path, content, head, types)
-    except pa.ArrowInvalid as error:
-        if "UTF8" in str(error):
-            raise DllmError(f"{path} isn't UTF-8 throughout. Name its encoding with --encoding.") from None
-        raise
-    if "\n" in (body[str(last)][-1].as_py() or "") and not content[-64:].rstrip().endswith(b'"'):
+    rest, quoted = pa.py_buffer(content).slice(head.end), content.find(b'"', head.end) >= 0
+    parsing = {"delimiter": head.separator, "newlines_in_values": quoted, "ignore_empty_lines": False}
+    is_long = len(rest) > LONG_BYTES and any(roles.values()) and not search.in_parts
+    body, short_rows = read_regular(rest, len(header), roles, parsing) if is_long else None, []
+    if body is None:
+        body, short_rows = _read_ragged(path, rest, head, types, parsing)
+    if "\n" in str(body[str(last)][-1].as_py()) and not content[-64:].rstrip().endswith(b'"'):
         raise DllmError(f"{path}, row {len(head.rows) + len(body)}: {UNCLOSED}.")
-    if content.find(b"'", head.end) >= 0:
-        body = pa.table([_unguarded(column) for column in body.columns], names=body.column_names)
+    body = pa.table([_unguarded(column) for column in body.columns], names=body.column_names)
     return [Grid(header, body, above, short_rows, encoding)]
 
 
@@ -104,8 +102,10 @@ def _head(content: Content, usual: str, search: Search) -> Head:
     return max(heads, key=lambda ranked: ranked[0])[1]
 
 
-def _body(path: Path, content: Content, head: Head, types: dict[str, pa.DataType]) -> tuple[pa.Table, list[int]]:
-    """The rows below the header, and the positions of those that were short."""
+def _read_ragged(
+    path: Path, rest: pa.Buffer, head: Head, types: dict[str, pa.DataType], parsing: dict[str, Any]
+) -> tuple[pa.Table, list[int]]:
+    """The rows below the header as text, and the positions of those that were short."""
     names = [str(position) for position in range(len(head.rows[-1]))]
     ragged: list[pa.csv.InvalidRow] = []
 
@@ -113,25 +113,20 @@ def _body(path: Path, content: Content, head: Head, types: dict[str, pa.DataType
         ragged.append(row)
         return "skip"
 
-    def parse(threads: bool) -> pa.Table:
-        ragged.clear()
-        return pa.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(content).slice(head.end)),
-            pa.csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**25),
-            pa.csv.ParseOptions(
-                delimiter=head.separator,
-                newlines_in_values=content.find(b'"', head.end) >= 0,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
+    try:
+        body = pa.csv.read_csv(
+            pa.BufferReader(rest),
+            # Only a single thread knows the number of a row.
+            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
+            pa.csv.ParseOptions(**parsing, invalid_row_handler=set_aside),
             pa.csv.ConvertOptions(column_types=types, include_columns=list(types)),
         )
-
-    body = parse(threads=len(content) > 2**25)
+    except pa.ArrowInvalid as error:
+        if "UTF8" in str(error):
+            raise DllmError(f"{path} isn't UTF-8 throughout. Name its encoding with --encoding.") from None
+        raise
     if not ragged:
         return body, []
-    if ragged[0].number is None:  # Only a single thread knows the number of a row.
-        body = parse(threads=False)
     rows = [_cells(path, row, head) for row in ragged]
     mended = {name: [row[int(name)] if int(name) < len(row) else "" for row in rows] for name in types}
     positions = np.array([row.number - 1 for row in ragged])
@@ -156,11 +151,13 @@ def _cells(path: Path, row: pa.csv.InvalidRow, head: Head) -> list[str]:
 
 
 def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    values = pa.chunked_array([chunk.dictionary for chunk in column.chunks]) if column.type == CODED else column
-    if not pc.any(pc.starts_with(values, "'")).as_py():
+    if pa.types.is_dictionary(column.type):
+        cells = column.chunk(0)
+        dictionary = _unguarded(pa.chunked_array([cells.dictionary])).combine_chunks()
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(cells.indices, dictionary, safe=False)])
+    if column.type not in (pa.string(), pa.large_string()) or not pc.any(pc.starts_with(column, "'")).as_py():
         return column
-    unguarded = pc.replace_substring_regex(column.cast(pa.string()), f"^'({FORMULA})", r"\1")
-    return unguarded.dictionary_encode() if column.type == CODED else unguarded.cast(column.type)
+    return pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
 
 
 def _guarded(column: pd.Series) -> pa.Array:

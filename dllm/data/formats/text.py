@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import chardet
+import numpy as np
 
 from dllm.data.formats.cells import MAX_UNPACKED_BYTES
 
@@ -49,7 +50,7 @@ def _encoding(content: Content) -> str:
     """Only cells that aren't ASCII tell encodings apart, and a few names would be lost among a log's digits."""
     starts = (content.rfind(b"\n", 0, start) + 1 for start in range(0, len(content), BLOCK_BYTES))
     edges = [*dict.fromkeys(starts), len(content)]
-    blocks = (bytes(content[start:end]) for start, end in pairwise(edges))
-    sampled = b"".join(islice((block for block in blocks if not block.isascii()), SAMPLED_BLOCKS))
+    blocks = (np.frombuffer(content, np.uint8, end - start, start) for start, end in pairwise(edges))
+    sampled = b"".join(islice((block.tobytes() for block in blocks if block.max(initial=0) > 127), SAMPLED_BLOCKS))
     cells = [cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", sampled)) if not cell.isascii()]
     return chardet.detect(b"\n".join(cells), include_encodings=SPREADSHEET_ENCODINGS)["encoding"] or "utf-8"

@@ -9,7 +9,7 @@ import pandas as pd
 from xlsxwriter.utility import xl_col_to_name
 
 from dllm.data.account import Account, examples
-from dllm.data.columns import recoded
+from dllm.data.coding import recoded
 from dllm.data.gradebook.exercises import columns_left_out, maxima_of, topics_of
 from dllm.data.gradebook.recognition import no_gradebook, refuse_other_tables
 from dllm.data.gradebook.rows import Rows
@@ -88,6 +88,10 @@ def _page(sheet: Sheet, account: Account) -> Page:
     if sheet.how.blank == "wrong":
         shares[blank] = 0
     account.name("Rows left out, being titles or summaries", [_row_name(sheet, row) for row in rows.unused])
+
+    account.name("Columns left out", [sheet.title(column) for column in left_out if sheet.filled[:, column].any()])
+    assumed = [sheet.title(column) for column in np.array(columns)[~stated & (maximum > 1)]]
+    account.name("Exercises with no stated maximum, for which the highest mark stands", assumed)
 
     names = _exercise_ids(sheet, columns)
     described = {column: ROLE_WORDS.get(role, role) for role, column in sheet.who.items()}

@@ -14,7 +14,7 @@ from dllm.errors import DllmError
 def may_be_gradebook(header: list[str], how: ReadSettings) -> bool:
     """Whether a table that lacks some of a log's columns wasn't meant as one either."""
     named = LOG.find(header, how).keys() & LOG.required.keys()
-    meant_as_log = len(named) > 1 and ("exercise" in named or "correct" in map(key, header))
+    meant_as_log = len(named) > 1 and ("exercise" in named or any("correct" in key(name) for name in header))
     numbered = sum(map(is_numbered, header)) > 1
     return len(header) > 1 and (numbered or not meant_as_log) and not how.columns.keys() & {"exercise", "correct"}
 

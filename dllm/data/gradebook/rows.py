@@ -63,9 +63,9 @@ class Rows:
             return bool((own != np.fmin.reduce(others)).any())
         if sheet.kinds[row] != "maximum":
             return bool((own <= np.fmax.reduce(others, initial=1)).mean() > 0.5)
-        second = row < students[0] and "maximum" in np.delete(sheet.kinds[: students[0]], row)[self._start :]
+        second = row < students[0] and "maximum" in sheet.kinds[self._start : row]
         below = (own < np.fmax.reduce(others)).sum() > max(1, len(own) / 5)
-        return bool(below or (own == 0).any() or (second and sheet.kinds[row - 1] in ("maximum", "topic")))
+        return bool(below or (own == 0).any() or second)
 
     def _computed(self, students: np.ndarray) -> list[int]:
         """Whatever they are called, the last rows are summaries if they hold the rest's sums, means or percentages."""
@@ -111,7 +111,7 @@ class Rows:
             return bool(sheet.filled[row, ~sheet.margin].any())
         sums = np.nansum(sheet.marks.points[np.ix_(self.students, ~sheet.margin)], axis=0)
         says_total = key(sheet.labels[row]) in ("total", "totalmarks", "totalpoints", "marks", "points")
-        return not says_total or (row < self.students[0] and (own == sums).sum() <= (own > 0).sum() / 2)
+        return not says_total or (row < self.students[0] and (own == sums).sum() <= 0.8 * (own > 0).sum())
 
     def _looks_like(self, row: int, kind: str) -> bool:
         sheet = self._sheet
@@ -119,6 +119,8 @@ class Rows:
             ~sheet.margin & sheet.filled[sheet.title_row] & ~np.isnan(sheet.marks.points[self.students]).all(axis=0)
         )
         filled, words = sheet.filled[row, columns], sheet.marks.unreadable[row, columns]
+        if not filled.any():
+            return False
         if kind == "topic":
             return bool(words.sum() > 1 and words[0] and (words == filled).all())
         highest = np.fmax.reduce(sheet.marks.points[np.ix_(self.students, columns)], initial=0.5)

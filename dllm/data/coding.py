@@ -1,0 +1,144 @@
+"""Turns a long column of text into codes, which is most of the work of reading a log."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dllm.data.threads import BLOCK_ROWS
+
+MIXERS = np.array([0x9E37_79B9_7F4A_7C15, 0xC2B2_AE3D_27D4_EB4F, 0xD6E8_FEB8_6659_FD93], np.uint64)
+"""One for each word of the longest cell that a codebook takes."""
+PADDING = np.array([2**64 - 2 ** (8 * length) for length in range(9)], np.uint64)
+"""By a cell's length: the byte 0xFF, which UTF-8 never has, in the rest of its word."""
+
+
+def coded(column: pa.ChunkedArray) -> pd.Categorical:
+    """A column of strings, coded already or not, with sorted categories."""
+    if pa.types.is_dictionary(column.type):
+        whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    elif len(column) > max(BLOCK_ROWS, 1000 * column.num_chunks) and not column.null_count:
+        codebook = Codebook()
+        for chunk in column.chunks:
+            codebook.add(chunk)
+        whole = codebook.finish()
+    else:
+        whole = column.dictionary_encode().combine_chunks()
+    codes = whole.indices.fill_null(-1) if whole.null_count else whole.indices
+    return recoded(codes.to_numpy(), pd.Index(whole.dictionary.to_pandas(), dtype="str"))
+
+
+def recoded(codes: np.ndarray, values: pd.Index) -> pd.Categorical:
+    """The cells `values[codes]`, with sorted categories. A code of -1 is a missing cell."""
+    if not values.hasnans and (values[1:] > values[:-1]).all():
+        return pd.Categorical.from_codes(codes, values, validate=False)
+    cleaned, categories = pd.factorize(values, sort=True)
+    return pd.Categorical.from_codes(
+        np.append(cleaned, -1).astype(_kind(len(categories)))[codes], categories, validate=False
+    )
+
+
+def _kind(count: int) -> np.dtype:
+    """The smallest type that pandas would keep so many codes in."""
+    return np.min_scalar_type(-count - 2)
+
+
+class Codebook:
+    """A hash table of cells as 64-bit words, probed a block at a time: five times as fast as Arrow's or pandas'.
+
+    Once a cell is too long for it, it leaves the rest of the column to Arrow.
+    """
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._known = np.zeros((1, 1), np.uint64)
+        """Words by codes, with room to spare."""
+        self._table = np.full(2, -1, np.int32)
+        """The code in each slot."""
+        self._codes: list[np.ndarray] = []
+        self._rest: list[pa.Array] = []
+
+    def add(self, cells: pa.Array) -> None:
+        for start in range(0, len(cells), BLOCK_ROWS):
+            block = cells.slice(start, BLOCK_ROWS)
+            if self._rest or not (words := list(_words(block))):
+                self._rest.append(block)
+            else:
+                self._codes.append(self._look_up(words).astype(_kind(self._count), copy=False))
+
+    def finish(self) -> pa.DictionaryArray:
+        """All the cells, with a sorted dictionary."""
+        letters = np.ascontiguousarray(self._known[:, : self._count].T, "<u8").view(np.uint8)
+        ends = np.append(0, (letters != 0xFF).sum(axis=1).cumsum())
+        known = pa.LargeStringArray.from_buffers(
+            self._count, pa.py_buffer(ends), pa.py_buffer(letters[letters != 0xFF])
+        )
+        rest = pa.chunked_array(self._rest or [known[:0]]).dictionary_encode().combine_chunks()
+        cells = pa.concat_arrays([known, rest.dictionary.cast(pa.large_string())])
+        ranks = pc.rank(cells, tiebreaker="dense").to_numpy().astype(np.int64) - 1
+        order = np.empty(ranks.max(initial=-1) + 1, np.int64)
+        order[ranks] = np.arange(len(ranks))
+        ranks = ranks.astype(_kind(len(order)))
+        codes, start = np.empty(sum(map(len, self._codes)) + len(rest), ranks.dtype), 0
+        for block in (*self._codes, rest.indices.to_numpy() + self._count):
+            ranks.take(block, out=codes[start : (start := start + len(block))], mode="clip")
+        return pa.DictionaryArray.from_arrays(codes, cells.take(order), safe=False)
+
+    def _look_up(self, words: list[np.ndarray]) -> np.ndarray:
+        """Each cell's code, which it is given if it is new."""
+        self._make_room(len(words), len(words[0]))
+        table, known = self._table, self._known
+        words += [np.full(len(words[0]), PADDING[0])] * (len(known) - len(words))
+        mixed = words[0] * MIXERS[0]
+        for word, mixer in zip(words[1:], MIXERS[1:], strict=False):
+            mixed = (mixed ^ mixed >> 32 ^ word) * mixer
+        slots = (mixed >> 65 - len(table).bit_length()).view(np.int64)
+        codes = table.take(slots)
+
+        def unmatched(rows: np.ndarray | slice) -> np.ndarray:
+            differing = codes[rows] < 0
+            for held, word in zip(known, words, strict=True):
+                differing |= held.take(codes[rows]) != word[rows]
+            return differing
+
+        rows = np.flatnonzero(unmatched(slice(None)))
+        while len(rows):
+            new = rows[table[slots[rows]] < 0]
+            table[slots[new]] = new
+            new = new[table[slots[new]] == new]  # One of the cells that want a vacant slot gets it.
+            table[slots[new]] = np.arange(self._count, self._count + len(new))
+            known[:, self._count : self._count + len(new)] = [word[new] for word in words]
+            self._count += len(new)
+            codes[rows] = table[slots[rows]]
+            rows = rows[unmatched(rows)]
+            slots[rows] = (slots[rows] + 1) % len(table)
+        return codes
+
+    def _make_room(self, width: int, cells: int) -> None:
+        """Builds the table anew, if this many more cells could half fill it or they have more words."""
+        if self._count + cells <= self._known.shape[1] and width <= len(self._known):
+            return
+        old, size = self._known[:, : self._count], 2 ** (self._count + max(self._count, cells)).bit_length()
+        self._known, self._table = np.full((max(width, len(old)), size), PADDING[0]), np.full(2 * size, -1, np.int32)
+        self._count = 0
+        renumbered = self._look_up(list(old))
+        self._codes[:] = [renumbered.astype(_kind(self._count)).take(codes) for codes in self._codes]
+
+
+def _words(cells: pa.Array) -> Iterator[np.ndarray]:
+    """The first word of every cell, then the second, and so on. Nothing, if a cell is too long."""
+    _, offsets, content = cells.buffers()
+    offsets = np.frombuffer(offsets, np.int64 if cells.type == pa.large_string() else np.int32)
+    offsets = offsets[cells.offset : cells.offset + len(cells) + 1]
+    starts = np.subtract(offsets, offsets[0], dtype=np.intp)
+    lengths = np.diff(starts)
+    if (count := max(1, -(-int(lengths.max()) // 8))) > len(MIXERS):
+        return
+    own = np.concatenate(
+        [np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]], np.zeros(8 * count, np.uint8)]
+    )
+    from_each_byte = np.ndarray(len(own) - 7, "<u8", own, strides=1)
+    for number in range(count):
+        yield from_each_byte[8 * number :][starts[:-1]] | PADDING.take(lengths - 8 * number, mode="clip")
