@@ -39,9 +39,9 @@ def export_tables(records: Records, earlier: Dataset) -> Tables:
     The model chose its questions by that data set. Without it, nothing in the rows says how much abler the students
     who got the hard questions were, and difficulties shrink towards their mean.
     """
-    questions = records.questions()
+    questions = records.questions().astype({"correct": "boolean", "withdrawn": bool, "option": "str"})
     questions["student"] = questions["student"].fillna("anonymous-" + questions["session"].astype("str"))
-    answered = questions[questions["correct"].notna() & ~questions["withdrawn"].astype(bool)]
+    answered = questions[questions["correct"].notna() & ~questions["withdrawn"]]
     responses = _once_each(
         test=answered.rename(columns={"answered_at": "timestamp"}),
         platform=records.responses().rename(columns={"time": "timestamp"}).assign(adaptive=False),
@@ -144,7 +144,8 @@ def _parents(curriculum: Curriculum) -> pd.Series:
     while concepts.str.startswith(prefix).any():
         prefix = f"_{prefix}"
     subjects = np.array([f"{prefix}{number:05}" for number in range(ancestors.shape[1])])
-    sizes, parents = ancestors.sum(axis=0), {}
+    sizes = ancestors.sum(axis=0)
+    parents: dict[str, str] = {}
     for concept, above in zip(concepts, ancestors.tolil().rows, strict=True):
         parents |= dict(pairwise([concept, *subjects[sorted(above, key=sizes.__getitem__)]]))
     return pd.Series(parents, name="parent", dtype="str")

@@ -82,6 +82,19 @@ def test_an_answer_whose_reply_is_lost_is_sent_again_and_counts_once(site, brows
     assert site.read(f"sessions/{test}")["answered"] == 1
 
 
+def test_while_the_network_is_down_the_choice_is_kept(site, browse):
+    page = begin(browse, site.start()[1])
+    page.evaluate("window.setTimeout = (then) => then(), null")  # Spares the pauses between retries.
+    page.route("**/answers", lambda route: route.abort(), times=4)
+    page.keyboard.press("c")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("try again")
+    expect(page.get_by_role("radio").nth(2)).to_be_checked()
+    page.keyboard.press("Enter")
+    expect_question(page, 2)
+    expect(page.get_by_role("alert")).to_be_empty()
+
+
 def test_the_page_sends_only_its_token_and_is_told_nothing_of_the_answers(site, browse):
     _, link = site.start()
     page, token = browse(site.url("/test")), link.partition("#")[2]

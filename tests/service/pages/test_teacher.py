@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+import dllm
 from dllm.data.demo import demo_roster
+from dllm.data.simulation import SimulationSettings, simulate
 from dllm.model import Model
 from dllm.service.demo import QUESTIONS, simulate_class
 
@@ -116,6 +118,28 @@ def test_a_wrong_key_or_form_is_refused_in_words_and_signing_out_leaves_nothing(
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+
+def test_of_a_large_curriculum_only_what_was_asked_is_shown(serve, browse):
+    tables = simulate(SimulationSettings(students=40, exercises=120, concepts=120, multi_concept=0)).tables
+    tables["exercises"] = tables["q_matrix"][["exercise"]].assign(text="Is it?", options='["yes", "no"]', answer="no")
+    site = serve(dllm.train(tables, recipe="bank", bank={"content": False, "epochs": 1}))
+    options = {"min_questions": 45, "max_questions": 45}
+    (test,) = site.post(
+        "/v1/classes", json={"name": "8B", "students": [{"student": "ada"}], "options": options}
+    ).json()["tests"]
+    session = site.read(f"sessions/{test['id']}")
+    while asked := session["next"]:
+        session = site.post(
+            f"/v1/sessions/{test['id']}/answers", json={"exercise": asked["exercise"], "option": "no"}
+        ).json()
+
+    expect(browse(site.url(f"/test#{test['token']}")).locator(".mastery li")).to_have_count(45)
+    page = browse(site.url("/#key=secret"))
+    expect(page.locator("#by-concept li")).to_have_count(45)
+    expect(page.locator("th.concept")).to_have_count(40)
+    expect(page.get_by_text("room for only the weakest")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
 def test_a_model_with_nothing_to_show_says_so_at_the_start(serve, other_model, browse):
