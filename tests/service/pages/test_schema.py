@@ -1,7 +1,5 @@
 """Schemathesis makes requests from our OpenAPI schema, valid and not. None may get a 500, or an undescribed reply."""
 
-from collections import Counter
-
 import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
@@ -21,7 +19,7 @@ def grounded(part, known):
 
 def fuzz(site, examples):
     schema = schemathesis.openapi.from_dict(site.get("/openapi.json").json())
-    checks, statuses = [getattr(schemathesis.checks, name) for name in CHECKS], Counter()
+    checks, statuses = [getattr(schemathesis.checks, name) for name in CHECKS], set()
     bounds = settings(
         max_examples=examples, deadline=None, database=None, phases=[Phase.generate], suppress_health_check=HealthCheck
     )
@@ -40,12 +38,11 @@ def fuzz(site, examples):
                 if real_ids:
                     case.path_parameters, case.body = grounded([case.path_parameters, case.body], known)
                 reply = case.call(site.url(""), session, headers={"Authorization": f"Bearer {secret}"})
-                statuses[reply.status_code] += 1
+                statuses.add(reply.status_code)
                 case.validate_response(reply, checks=checks)
 
             seed(0)(bounds(given(cases, st.booleans())(lambda case, real_ids: check(case, real_ids))))()
-    print(statuses)
-    assert {200, 201, 404, 422} <= statuses.keys()
+    assert {200, 201, 404, 422} <= statuses
 
 
 def test_a_few_requests_to_each_call(site):
