@@ -1,5 +1,6 @@
 """How often the report's findings are right in simulated classes and, given models, what a report costs."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -144,11 +145,14 @@ def coverage_row(students: int, seeds: range) -> dict[str, object]:
 
 def cost_row(source: Path) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        subprocess.run([Path(sys.executable).with_name("dllm"), "report", source, "--out", out], check=True)
-        seconds = time.perf_counter() - start
+        start, before = time.perf_counter(), os.times()
+        subprocess.run(
+            [Path(sys.executable).with_name("dllm"), "report", source, "--out", out], check=True, stdout=sys.stderr
+        )
+        seconds, after = time.perf_counter() - start, os.times()
+        cpu = after.children_user + after.children_system - before.children_user - before.children_system
         size = sum(file.stat().st_size for file in Path(out).rglob("*"))
-    return {"source": source.name, "seconds": f"{seconds:.1f}", "MB": f"{size / 1e6:.1f}"}
+    return {"source": source.name, "seconds": f"{seconds:.1f}", "CPU seconds": f"{cpu:.1f}", "MB": f"{size / 1e6:.1f}"}
 
 
 def gradebook(folder: Path) -> Path:
@@ -168,6 +172,7 @@ def main() -> None:
         print_table("Findings", [findings_row(label, kind, seeds) for label, kind in CLASSES.items()])
         print_table("Intervals", [coverage_row(students, seeds[:10]) for students in (30, 120, 600)])
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["DLLM_HOME"] = folder  # An empty cache of profiles, as on a first run.
         print_table("Cost", [cost_row(source) for source in (gradebook(Path(folder)), *arguments.models)])
 
 

@@ -17,6 +17,7 @@ from dllm.data.formats.cells import Search
 from dllm.data.loading import load_path
 from dllm.data.simulation import SimulationSettings, simulate
 from dllm.errors import DllmError
+from dllm.files import files_in, replacing
 from dllm.reports import report, tables
 from dllm.reports.folder import check_report_destination, report_folder
 from dllm.reports.report import ReportSettings, write_report
@@ -83,6 +84,18 @@ def test_a_report_replaces_only_an_untouched_report(class_report, tmp_path):
     with report_folder(out) as draft:
         (draft / "index.html").write_text("new")
     assert listing(out) == {"index.html"}
+
+
+@pytest.mark.full
+def test_a_report_on_s3_is_as_careful(class_model, s3_bucket):
+    out = f"{s3_bucket}/report"
+    write_report(class_model, out, ReportSettings(formats=["csv"]))
+    assert {"index.html", "mastery.csv"} < set(files_in(out))
+    check_report_destination(out)
+    with replacing(f"{out}/notes.txt") as draft:
+        draft.write_text("mine")
+    with pytest.raises(DllmError, match=r"notes\.txt would be lost"):
+        check_report_destination(out)
 
 
 def test_a_large_cohort_gets_lean_tables_and_the_pages_asked_for(class_model, tmp_path, monkeypatch):
