@@ -77,6 +77,6 @@ def test_the_command_prints_figures_and_writes_a_page(demo_model_folder, tmp_pat
     result = run("--json", "--out", tmp_path / "plots.html", "--set", "max_questions=4")
     assert json.loads(result.stdout)["length"] == 4
     page = (tmp_path / "plots.html").read_text()
-    assert "4.0 questions" in page and "<svg" in page and "http" not in page
+    assert "4.0 questions" in page and "<svg" in page and "://" not in page
     assert "Exposure" in run().stdout
     assert isinstance(run("--out", tmp_path / "responses.csv").exception, DllmError)
