@@ -68,11 +68,13 @@ class AdaptiveTest:
 
     def choose(self, barred: Collection[str] = ()) -> None:
         """Decides afresh what to ask next, or to stop. `barred` exercises are passed over, openers too."""
-        self._sitting.stop[0], self._sitting.barred = 0, None
+        sitting, position = self._sitting, self._pool.position
+        sitting.stop[0] = 0
         if barred:
-            self._sitting.barred = np.zeros(len(self._pool.ids), bool)
-            self._sitting.barred[[self._pool.position[name] for name in barred if name in self._pool.position]] = True
-        self._sitting.choose()
+            sitting.barred = np.zeros(len(position), bool)
+            sitting.barred[[position[name] for name in barred if name in position]] = True
+        sitting.choose()
+        sitting.barred, sitting.allowed = None, sitting.open  # A service holds thousands of tests between their steps.
 
     def finish(self) -> None:
         self._sitting.stop[0] = self._sitting.stop[0] or Stop.FINISHED

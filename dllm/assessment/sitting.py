@@ -1,6 +1,8 @@
 """Tests in progress, in positions rather than ids. One student is a sitting of one."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
+from functools import cached_property
 
 import numpy as np
 
@@ -36,8 +38,8 @@ class Sitting:
         self.beliefs = Beliefs(start, students, longest)
         self.aim = pool.concepts(options.concepts)
         self.students = np.arange(students)
-        self.luck = rng.random(askable.shape, np.float32)
-        self.open = askable * (1 - options.variety * self.luck)
+        self._rng = deepcopy(rng)
+        self.open = askable * (1 - options.variety * rng.random(askable.shape, np.float32))
         """What each slot's merit is multiplied by: zero once it can't be asked."""
         self.barred: np.ndarray | None = None
         """Flags the exercises that may not be chosen just now."""
@@ -67,10 +69,15 @@ class Sitting:
     def pending(self) -> np.ndarray:
         return self._exercise[self.students, self.choice]
 
+    @cached_property
+    def luck(self) -> np.ndarray:
+        """The draws behind `variety`. Few selectors read them, so they are made again rather than kept."""
+        return self._rng.random(self.open.shape, np.float32)
+
     @property
     def size(self) -> int:
         """About how many bytes it holds of its own."""
-        return 3 * self.open.nbytes + self.beliefs.size
+        return self.open.nbytes + self.beliefs.size
 
     def record(self, slot: np.ndarray, sign: np.ndarray, seconds: np.ndarray | float = 0.0) -> None:
         """Takes each running test's answer to the exercise in its slot, then stops it or chooses its next."""

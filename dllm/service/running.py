@@ -15,7 +15,7 @@ from dllm.service.database import now
 from dllm.service.sessions import Question, Result, Session, Start, Step
 from dllm.service.versions import Served
 
-WARM_BYTES = 128 * 2**20
+WARM_BYTES = 192 * 2**20
 
 
 @dataclass

@@ -18,6 +18,10 @@ def history_frame(history: Iterable[Held]) -> pd.DataFrame:
     return pd.DataFrame(history, columns=["exercise", "correct", "order"]).astype({"order": float})
 
 
+def _columns(mastery: pd.DataFrame) -> Columns:
+    return {str(name): column.tolist() for name, column in mastery.rename(columns={"concept_name": "name"}).items()}
+
+
 @dataclass(frozen=True)
 class Students:
     """Made for one request, which so sees one model even while another rolls out."""
@@ -45,20 +49,17 @@ class Students:
 
     def mastery(self, student: str) -> Columns:
         responses = history_frame(self.history(student)).assign(student=student)
-        return self._named(self.served.model.diagnose(responses, students=[student]))
+        return _columns(self.served.model.diagnose(responses, students=[student]))
 
     def diagnose(self, responses: Sequence[requests.Response]) -> Columns:
         most = MAX_MASTERY_ROWS // len(self.served.catalogue.concept_names)
         if len({response.student for response in responses}) > most:
             raise TooLargeError(f"With this model's concepts, one request may diagnose at most {most:,} students.")
-        return self._named(self.served.model.diagnose(self._frame(responses)))
+        return _columns(self.served.model.diagnose(self._frame(responses)))
 
     def predict(self, pairs: Sequence[requests.Pair], responses: Sequence[requests.Response] | None) -> pd.DataFrame:
         self.served.catalogue.check_known({pair.exercise for pair in pairs})
         return self.served.model.predict(pd.DataFrame(map(vars, pairs)), self._frame(responses) if responses else None)
-
-    def _named(self, mastery: pd.DataFrame) -> Columns:
-        return self.served.catalogue.named({str(name): column.tolist() for name, column in mastery.items()})
 
     def _frame(self, responses: Sequence[requests.Response]) -> pd.DataFrame:
         return history_frame(self._checked(responses)).assign(student=[response.student for response in responses])

@@ -135,7 +135,7 @@ def test_a_test_that_needs_no_question_ends_at_once(client):
 
 
 def test_memory_holds_only_so_many_tests(client, monkeypatch):
-    monkeypatch.setattr(running, "WARM_BYTES", 20_000)
+    monkeypatch.setattr(running, "WARM_BYTES", 8000)
     gc.collect()
     before = sum(type(each) is running.Running for each in gc.get_objects())
     sessions = [start(client, seed=1, max_questions=3) for _ in range(12)]

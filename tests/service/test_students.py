@@ -28,6 +28,7 @@ def mastery(client, student):
 
 
 def assert_same(served, expected):
+    expected = expected.drop(columns="concept_name", errors="ignore")
     pd.testing.assert_frame_equal(pd.DataFrame(served)[list(expected)], expected, check_dtype=False, atol=1e-5)
 
 
