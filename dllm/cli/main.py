@@ -1,6 +1,7 @@
 """Gathers the commands, and turns a user's error into a message."""
 
 import importlib.metadata
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -31,6 +32,8 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
     try:
         app()
     except DllmError as error:

@@ -101,8 +101,8 @@ def numbers(table: Table, column: Hashable) -> np.ndarray:
 
 def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     """The column as floats, if every cell is a finite number that needs no cleaning."""
-    if cells.dtype.kind == "f" and not np.isinf(values := cells.to_numpy(dtype=float, na_value=np.nan)).any():
-        return values
+    if cells.dtype.kind == "f" and not np.isinf(floats := cells.to_numpy(dtype=float, na_value=np.nan)).any():
+        return floats
     if cells.dtype.kind in "iu" or isinstance(cells.dtype, pd.StringDtype):
         values = cast(cells, pa.float64())
         if values is not None and np.isfinite(values).all():

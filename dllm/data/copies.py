@@ -1,5 +1,7 @@
 """Students whose answers are a copy of another student's, as when a class was exported twice under new ids."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import sparse, special
 
@@ -94,7 +96,7 @@ def _candidates(sketches: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np
 def _slots(words: np.ndarray) -> np.ndarray:
     """How many slots of each sketch aren't zero."""
     words = words | words >> 2
-    return sum(np.bitwise_count((words | words >> 1) & SLOT_ENDS).T)
+    return reduce(np.add, np.bitwise_count((words | words >> 1) & SLOT_ENDS).T)
 
 
 def _surprise(own: sparse.csr_array, counts: np.ndarray) -> np.ndarray:

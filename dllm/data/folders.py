@@ -12,9 +12,10 @@ from zipfile import BadZipFile, ZipFile
 
 from dllm.data.account import examples
 from dllm.data.exports import EXPORTS
+from dllm.data.exports.download import Export
 from dllm.data.formats import READERS, extension, stem
 from dllm.data.formats.cells import MAX_UNPACKED_BYTES, Search
-from dllm.data.layouts import LOG, TABLES, key
+from dllm.data.layouts import LOG, TABLES, Layout, key
 from dllm.data.loading import header_of, is_table
 from dllm.errors import DllmError
 
@@ -95,8 +96,8 @@ def companions(log: Path) -> list[Path]:
 
 def find_log(folder: Path, groups: list[list[Path]], search: Search, *, in_parts: bool) -> list[Path]:
     """The files of a log that isn't named `responses`. With `in_parts`, any log may be several files."""
-    exports = {export.layout: export for export in EXPORTS}
-    layouts = {}
+    exports: dict[Layout | None, Export] = {export.layout: export for export in EXPORTS}
+    layouts: dict[Path, Layout | None] = {}
     for files in groups:
         first = [search.fitting(header_of(file, search)) for file in (files if len(files) <= MANY_FILES else files[:1])]
         layouts |= dict(zip(files, first * (len(files) // max(len(first), 1)), strict=True))

@@ -48,7 +48,8 @@ def header_of(file: Path, search: Search) -> list[str]:
 
 
 def load_files(name: str, files: Sequence[Path], search: Search, account: Account) -> Table:
-    parts, bodies, short_rows, start = [], [], [], 0
+    bodies: list[pa.Table] = []
+    parts, short_rows, start = [], [], 0
     search = replace(search, in_parts=len(files) > 1)
     for file in files:
         for grid in _read(file, search):

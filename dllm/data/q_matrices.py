@@ -44,7 +44,7 @@ def listed_pairs(table: Table, separator: str) -> Table:
     """The Q-matrix of a table whose `concept` cells may each name several: `[1, 2]`, or `a~~b`."""
     pairs = distinct_pairs(ids(table, "exercise"), texts(table, "concept"))
     lists = {cell: split(cell, separator) for cell in pairs["concept"].unique()}
-    pairs = pairs.assign(concept=[lists[cell] for cell in pairs["concept"]]).explode("concept")
+    pairs = pairs.assign(concept=pairs["concept"].astype(object).map(lists)).explode("concept")
     return Table.of(table.name, pairs.dropna().astype("str").drop_duplicates())
 
 

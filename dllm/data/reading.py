@@ -1,7 +1,8 @@
 """Reads what users bring: a data set, further responses, or pairs to predict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -120,13 +121,15 @@ def _or_header(source: TableSource, layout: Layout) -> TableSource:
 
 
 def _log(table: Table, how: ReadSettings) -> pd.DataFrame:
-    passes = {
+    passes: dict[str, Callable[[], Any]] = {
         "student": lambda: student_ids(table),
         "exercise": lambda: ids(table, "exercise"),
         "correct": table.frame["correct"].to_numpy,
         "time": lambda: times(table, how),
         "concept": lambda: ids(table, "concept", blanks=True),
-    } | ({"seconds": lambda: numbers(table, "seconds")} if "seconds" in table else {})
+    }
+    if "seconds" in table:
+        passes["seconds"] = lambda: numbers(table, "seconds")
     return pd.DataFrame(dict(zip(passes, together(len(table), *passes.values()), strict=True)), copy=False)
 
 

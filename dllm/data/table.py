@@ -35,7 +35,7 @@ class Table:
     name: str
     frame: pd.DataFrame
     """Its columns go by position as loaded, and by role once `named`. The index holds each row's first position."""
-    headers: Mapping[Hashable, str]
+    headers: Mapping[Any, str]
     """What the file calls each column, loaded or not."""
     parts: list[Part]
     short_rows: list[int] = field(default_factory=list)

@@ -70,7 +70,7 @@ def _year_first(table: Table, cells: pd.Categorical, how: ReadSettings) -> pd.In
     if len(early) > 1 and early.all() and (np.maximum(first, second) > 12).all():
         advice = "dates of one kind: a spreadsheet seems to have taken the others' days for months"
         refuse_values(table, "timestamp", cells, turned, advice)
-    day_first, month_first = (first > 12).any() or (fields[2] == ".").all(), (second > 12).any()
+    day_first, month_first = bool((first > 12).any() or (fields[2] == ".").all()), (second > 12).any()
     if how.dates:
         day_first = how.dates == "day-first"
     elif (day_first and month_first) or not (day_first or month_first or (first == second).all()):

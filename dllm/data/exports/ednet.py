@@ -32,7 +32,7 @@ def tables(log: Table, download: Download) -> dict[str, Table]:
     questions.refuse("exercise", listed.duplicated(), "a new id: an earlier row describes this one")
     answers = pd.Series(ids(questions, "answer").astype("str"), listed).reindex(exercise.categories)
     right = per_row(exercise, chosen.categories.get_indexer(pd.Index(answers)), -1) == chosen.codes
-    correct = pd.Categorical.from_codes(np.where(chosen.codes < 0, -1, right), ["0", "1"])
+    correct = pd.Categorical.from_codes(np.where(chosen.codes < 0, -1, right), pd.Index(["0", "1"]))
     log = log.assign(correct=correct, seconds=numbers(log, "milliseconds") / 1000)
     log = log.assign(timestamp=numbers(log, "timestamp") / 1000)
     known = per_row(exercise, answers.notna(), False)

@@ -47,9 +47,8 @@ def read(path: Path, search: Search) -> list[Grid]:
     rest, quoted = pa.py_buffer(content).slice(head.end), content.find(b'"', head.end) >= 0
     parsing = {"delimiter": head.separator, "newlines_in_values": quoted, "ignore_empty_lines": False}
     is_long = len(rest) > LONG_BYTES and any(roles.values()) and not search.in_parts
-    body, short_rows = read_regular(rest, len(header), roles, parsing) if is_long else None, []
-    if body is None:
-        body, short_rows = _read_ragged(path, rest, head, types, parsing)
+    regular = read_regular(rest, len(header), roles, parsing) if is_long else None
+    body, short_rows = _read_ragged(path, rest, head, types, parsing) if regular is None else (regular, [])
     if "\n" in str(body[str(last)][-1].as_py()) and not content[-64:].rstrip().endswith(b'"'):
         raise DllmError(f"{path}, row {len(head.rows) + len(body)}: {UNCLOSED}.")
     body = pa.table([_unguarded(column) for column in body.columns], names=body.column_names)

@@ -111,7 +111,7 @@ def _pieces(name: str, alone: set[str]) -> list[str]:
 
 def maxima_of(sheet: Sheet, rows: Rows, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """Each exercise's maximum, and whether the sheet states it. Otherwise it is the highest mark."""
-    marks = sheet.marks.at(np.ix_(rows.students, columns))
+    marks = sheet.marks.at(np.ix_(rows.students, np.array(columns)))
     plain = np.where(np.isnan(marks.out_of), marks.points, np.nan)
     stated = _in_headers([sheet.header[column] for column in columns])
     for place, cell in enumerate(rows.heading("maximum")[columns]):
@@ -120,7 +120,7 @@ def maxima_of(sheet: Sheet, rows: Rows, columns: list[int]) -> tuple[np.ndarray,
         elif cell and sheet.marks.unreadable[rows.headings["maximum"], columns[place]]:
             sheet.refuse(rows.headings["maximum"], columns[place], "the exercise's maximum")
     known = stated > 0
-    for place in np.flatnonzero(~known & (rows.heading("key")[columns] == "")):
+    for place in np.flatnonzero(~known & (rows.heading("key")[columns] == "")).tolist():
         if stands_out(plain[:, place]):
             row = rows.students[np.nanargmax(plain[:, place])]
             sheet.refuse(row, columns[place], "a mark like the others, or else a row labelled Max that allows it")

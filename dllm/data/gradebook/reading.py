@@ -117,7 +117,7 @@ def _page(sheet: Sheet, account: Account) -> Page:
 
 def _key(sheet: Sheet, rows: Rows, columns: list[int]) -> np.ndarray:
     """Each exercise's right answer, if its cells hold what was chosen. A key may also stand over marks."""
-    answers, block = rows.heading("key")[columns], np.ix_(rows.students, columns)
+    answers, block = rows.heading("key")[columns], np.ix_(rows.students, np.array(columns))
     if "key" not in rows.headings:
         return answers
     cells = pd.DataFrame(sheet.cells[block]).map(str.casefold).to_numpy()
@@ -132,7 +132,7 @@ def _shares(
     sheet: Sheet, rows: Rows, columns: list[int], maximum: np.ndarray, answers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each mark as a share of its maximum, and which cells are blank."""
-    block = np.ix_(rows.students, columns)
+    block = np.ix_(rows.students, np.array(columns))
     marks = sheet.marks.at(block)
     shares, unreadable = marks.shares(maximum), marks.unreadable.copy()
     blank = np.isnan(shares) & ~marks.excused & ~unreadable

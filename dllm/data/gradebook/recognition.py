@@ -27,7 +27,7 @@ def refuse_other_tables(sheet: Sheet, rows: Rows, columns: list[int]) -> None:
     as_marks = sheet.marks.points[sheet.title_row, columns]
     in_rows = sheet.kinds[sheet.names_row] == "question" or all(name[0] in "Qq" and is_numbered(name) for name in names)
     in_words = sheet.marks.unreadable[np.ix_(named, sheet.naming)].any()
-    binary = not (sheet.marks.points[np.ix_(rows.students, columns)] > 1).any()
+    binary = not (sheet.marks.points[np.ix_(rows.students, np.array(columns, int))] > 1).any()
     if len(columns) < 2:
         reason = "it needs at least two columns of marks. Letters need a row labelled Key"
     elif not sheet.says_who and not np.isnan(as_marks).any() and not (np.diff(as_marks) > 0).all():

@@ -1,5 +1,9 @@
 """Who a gradebook's students are. Two with one name are never merged."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+
 import numpy as np
 import pandas as pd
 
@@ -21,7 +25,7 @@ def students_of(sheet: Sheet, rows: np.ndarray, present: np.ndarray) -> pd.DataF
     # Beside a first or a last name, the column called name is the other of the two.
     pieces = [role for role in ("first", "name", "last") if role in about]
     if pieces:
-        whole = about[pieces].agg(lambda names: " ".join(filter(None, names)), axis="columns")
+        whole = [" ".join(filter(None, names)) for names in about[pieces].to_numpy()]
         about["name"] = about["name"] if len(pieces) == 3 else whole
     return about.drop(columns=["first", "last"], errors="ignore")
 
@@ -43,7 +47,7 @@ def identify(students: pd.DataFrame, table: Table, account: Account) -> np.ndarr
     numbered = shared & ((classes == "") | in_class.duplicated(keep=False) | in_class.isin(own))
     own = own.mask(shared, in_class).mask(numbered)
     taken = set(own.dropna())
-    for row, name in ids[~again][numbered].items():
-        own[row] = next(new for number in range(1, len(ids) + 2) if (new := f"{name} ({number})") not in taken)
-        taken.add(own[row])
+    counters: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    for row, name in zip(np.flatnonzero(numbered), ids[~again][numbered], strict=True):
+        own.iloc[row] = next(new for number in counters[name] if (new := f"{name} ({number})") not in taken)
     return own.reindex(ids.index).groupby([given[role] for role in given]).ffill().to_numpy()
