@@ -24,7 +24,7 @@ def s3_server(tmp_path_factory):
         pytest.skip("needs SeaweedFS's `weed` on PATH: micromamba create -p DIR -c conda-forge seaweedfs")
     folder = tmp_path_factory.mktemp("s3")
     services = [f"{name}.port{kind}" for name in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-    ports = dict(zip(services, _free_ports(len(services)), strict=True))
+    ports = dict(zip(services, free_ports(len(services)), strict=True))
     environment = {
         "AWS_ACCESS_KEY_ID": secrets.token_hex(10),
         "AWS_SECRET_ACCESS_KEY": secrets.token_hex(20),
@@ -166,7 +166,7 @@ def _kill(process):
         process.wait()
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 

@@ -1,16 +1,20 @@
 """The whole job on nodes that share nothing but S3."""
 
+import json
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
+import yaml
 
 import dllm
 from dllm.data.demo import demo_tables
 from dllm.files import files_in, replacing, shared
-from tests.cluster.fixtures import addresses
+from tests.cluster.fixtures import Cluster, addresses, free_ports
+from tests.service.postgres import find_programs, private_postgres
 
-JOB = Path(__file__).parents[2] / "jobs/pipeline.py"
+ROOT = Path(__file__).parents[2]
 
 COUNTS_PASSES = """
 import io, runpy, sys, torch
@@ -36,7 +40,9 @@ def test_training_outlives_a_node_and_leaves_its_model_on_s3(several_nodes, s3_b
         with replacing(f"{s3_bucket}/data/{name}.parquet") as draft:
             table.to_parquet(draft)
     lost, _ = several_nodes.add(), several_nodes.add()
-    job = several_nodes.start("-c", COUNTS_PASSES, JOB, f"data={s3_bucket}/data", f"out={s3_bucket}/model", "workers=2")
+    job = several_nodes.start(
+        "-c", COUNTS_PASSES, ROOT / "jobs/pipeline.py", f"data={s3_bucket}/data", f"out={s3_bucket}/model", "workers=2"
+    )
 
     seen = []
     for count in passes(job.stdout):
@@ -58,3 +64,41 @@ def test_training_outlives_a_node_and_leaves_its_model_on_s3(several_nodes, s3_b
     resumed, undisturbed = (model.diagnose()["mastery"] for model in (dllm.load(f"{s3_bucket}/model"), demo_model))
     print(np.abs(resumed - undisturbed).describe())
     np.testing.assert_allclose(resumed, undisturbed, atol=0.02)
+
+
+DEPLOYS = """
+import json, ray, sys, time
+from ray import serve
+from ray.serve.context import _get_global_client
+from ray.serve.schema import ServeDeploySchema
+
+ray.init(namespace="serve")
+config = ServeDeploySchema(**json.loads(sys.argv[1]))
+serve.start(config.proxy_location, config.http_options.model_dump())
+_get_global_client().deploy_apps(config)  # As the dashboard does for KubeRay.
+while (application := serve.status().applications["dllm"]).status != "RUNNING":
+    assert application.status != "DEPLOY_FAILED", application
+    time.sleep(0.2)
+replicas = _get_global_client().get_serve_details()["applications"]["dllm"]["deployments"]["Service"]["replicas"]
+print(*(replica["node_id"] for replica in replicas))
+"""
+
+
+@pytest.mark.full
+def test_the_rayservices_config_serves_a_model_from_s3_on_two_nodes(s3_bucket, demo_model, monkeypatch):
+    if not (programs := find_programs()):
+        pytest.skip("needs PostgreSQL's initdb")
+    demo_model.save(f"{s3_bucket}/models/algebra")
+    manifest = yaml.safe_load((ROOT / "cluster/rayservice.yaml").read_text())
+    config = yaml.safe_load(manifest["spec"]["serveConfigV2"].replace("s3://my-bucket", s3_bucket))
+    (port,) = free_ports(1)
+    config |= {"proxy_location": "HeadOnly", "http_options": {"host": "127.0.0.1", "port": port}}  # One machine.
+
+    with private_postgres(programs) as postgres, Cluster() as cluster:
+        monkeypatch.setenv("DLLM_STORE", postgres.url("postgres"))
+        monkeypatch.setenv("DLLM_API_KEY", "key")
+        _, *workers = cluster.add(cpus=0), cluster.add(cpus=2), cluster.add(cpus=2)
+        assert sorted(cluster.run(DEPLOYS, json.dumps(config)).split()) == sorted(node.id for node in workers)
+        reply = httpx.post(f"http://127.0.0.1:{port}/v1/sessions", json={}, headers={"Authorization": "Bearer key"})
+    assert reply.status_code == 201, reply.text
+    assert reply.json()["model_version"] == demo_model.card.version
