@@ -62,9 +62,9 @@ def measure(engine, students):
         peak = threads.submit(peak_memory, done)
         try:
             for _ in ("empty cache", "full cache"):
-                start = time.perf_counter()
+                start = time.process_time()
                 make_profiles(dataset, ProfileSettings(engine=engine), StandIns())
-                seconds.append(f"{time.perf_counter() - start:.1f}")
+                seconds.append(f"{time.process_time() - start:.1f}")
         finally:
             done.set()
     return f"| {engine} | {len(dataset.responses):,} | {' | '.join(seconds)} | {peak.result() / 1e9:.2f} |"
@@ -72,7 +72,7 @@ def measure(engine, students):
 
 if __name__ == "__main__":
     engine, *sizes = sys.argv[1:] or ["template"]
-    print("| engine | responses | seconds, empty cache | seconds, full cache | GB beyond the log |")
+    print("| engine | responses | CPU seconds, empty cache | with a full one | GB beyond the log |")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
         for students in map(int, sizes or [10_000, 100_000, 1_000_000]):
             print(processes.submit(measure, engine, students).result(), flush=True)

@@ -24,7 +24,7 @@ class Work:
     def __init__(self, job: Job, keys: np.ndarray, students: pd.Index) -> None:
         self.job, self.keys, self.students = job, keys, students
         self.cache = Cache(job.identity)
-        self.distinct = np.flatnonzero(pd.notna(keys) & ~pd.Index(keys, object).duplicated())
+        self.distinct = np.flatnonzero(pd.notna(keys) & ~pd.Series(keys, dtype=object).duplicated().to_numpy())
         self.missing = self.distinct[self.cache.lacks(keys[self.distinct])]
 
     def in_batches(self, rows: np.ndarray) -> list[np.ndarray]:

@@ -115,8 +115,8 @@ def test_a_lost_node_and_a_killed_job_redo_no_finished_batch(
         if len(endpoint.requests) in (17, 42):
             time.sleep(3)  # A language model is slower than the way from the last batch to the cache.
         if len(endpoint.requests) == 17:
-            several_nodes.remove(first)
             several_nodes.add()
+            several_nodes.remove(first)
         elif len(endpoint.requests) == 42:
             job.kill()
             time.sleep(3)
@@ -128,8 +128,8 @@ def test_a_lost_node_and_a_killed_job_redo_no_finished_batch(
     assert job.returncode == -signal.SIGKILL and "constructor arguments" not in errors, errors
     texts, counts = json.loads(several_nodes.run(ON_A_CLUSTER, *job_arguments))
 
-    finished = endpoint.asked[:16] + endpoint.asked[17:41]
-    assert counts["cached"] == 40 and all(endpoint.asked.count(prompt) == 1 for prompt in finished)
+    finished = set(endpoint.asked[:41])  # The lost node's one request was made twice.
+    assert counts["cached"] == len(finished) == 40 and finished.isdisjoint(endpoint.asked[41:])
     here = make_profiles(read_dataset(school), endpoint.settings(), quick)
     assert here.summary.generated == 0 and here.student_texts + here.exercise_texts == texts
     assert records(texts[:120])["right"].sum() == school["responses"]["correct"].sum()

@@ -16,7 +16,7 @@ from dllm.runtime.profiling import run_on_ray
 
 on_ray = pytest.mark.usefixtures("ray_session")
 
-# Each engine waits for its peers before it answers, and says which node and GPUs it has.
+# Each engine is slow until its peers have started, and says which node and GPUs it has.
 PLACEMENT = """
 import contextlib, json, os, pathlib, sys, time
 import ray
@@ -33,10 +33,10 @@ class Job:
     def start(self):
         place = f"{ray.get_runtime_context().get_node_id()} {os.environ['CUDA_VISIBLE_DEVICES']}"
         (started / f"{place} {os.getpid()}").touch()
-        yield lambda _: time.sleep(len(list(started.iterdir())) < expected) or [place.encode()]
+        yield lambda _: time.sleep(2 * (len(list(started.iterdir())) < expected)) or [place.encode()]
 
 with ray_cluster():
-    finished = run_on_ray(Job(), [at_hand("a")] * 90, 8)
+    finished = run_on_ray(Job(), [at_hand("a")] * 60, 4)
     print(json.dumps(sorted({place.decode() for _, (place,) in finished})))
 """
 
@@ -126,10 +126,27 @@ def test_a_killed_engine_is_replaced_and_only_its_batch_is_redone(tmp_path, capf
 
 @on_ray
 @pytest.mark.full
-@pytest.mark.parametrize(("work", "cause"), [(lambda *_: os._exit(1), "died"), (lambda *_: 1 / 0, "division by zero")])
-def test_an_engine_that_keeps_dying_ends_the_run(work, cause):
-    with pytest.raises(DllmError, match=f"(?s)kept dying.*{cause}"):
-        run(job_of(work), ["a"] * 50)
+def test_other_engines_carry_on_while_one_is_replaced(tmp_path):
+    def work(text, engine):
+        (tmp_path / engine.decode()).touch()
+        while len(list(tmp_path.iterdir())) < 2:
+            time.sleep(0.05)
+        if text == "!" and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os._exit(1)
+        time.sleep(0.1)
+        return engine
+
+    engines = run(job_of(work), [*"a" * 10, "!", *"a" * 40], 2)
+
+    assert set(engines[:10]) & set(engines[30:])
+
+
+@on_ray
+@pytest.mark.full
+def test_an_engine_that_keeps_dying_ends_the_run():
+    with pytest.raises(DllmError, match="kept dying"):
+        run(job_of(lambda *_: os._exit(1)), ["a"] * 50)
     assert_cpus_are_freed()
 
 

@@ -76,7 +76,7 @@ def served(server, **changes):
     return ProfileSettings.parse(values, changes)
 
 
-def test_vllm_writes_profiles_under_ray_data(dataset, monkeypatch):
+def test_vllm_writes_profiles_under_ray_data(dataset, monkeypatch, capfd):
     for name, value in ON_CPU.items():
         monkeypatch.setenv(name, value)
     settings = ProfileSettings(
@@ -87,6 +87,7 @@ def test_vllm_writes_profiles_under_ray_data(dataset, monkeypatch):
         profiles = make_profiles(dataset, settings, run_on_ray)
     again = make_profiles(dataset, settings)
 
+    assert "constructor arguments" not in "".join(capfd.readouterr())
     summary = profiles.summary
     assert (summary.engine, summary.model) == ("vllm", MODEL)
     assert (summary.prompts, summary.generated, summary.failed) == (9, 9, 0)
