@@ -171,8 +171,9 @@ def running(app: ray_serve.Application, settings: ServeSettings) -> Iterator[Non
 
 def _shut_down() -> None:
     # The controller ends by dying in this call. As Serve makes it, with retries, Ray reports that as a failure.
+    controller: Any = _get_global_client()._controller  # type: ignore[union-attr]
     with suppress(RayActorError):
-        ray.get(_get_global_client()._controller.graceful_shutdown.options(max_task_retries=0).remote(), timeout=30)
+        ray.get(controller.graceful_shutdown.options(max_task_retries=0).remote(), timeout=30)
     ray_serve.shutdown()
 
 
