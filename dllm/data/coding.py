@@ -1,7 +1,5 @@
 """Turns a long column of text into codes, which is most of the work of reading a log."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -63,10 +61,15 @@ class Codebook:
     def add(self, cells: pa.Array) -> None:
         for start in range(0, len(cells), BLOCK_ROWS):
             block = cells.slice(start, BLOCK_ROWS)
-            if self._rest or not (words := list(_words(block))):
+            starts, content = _bytes(block)
+            longest = int(np.diff(starts).max())
+            if self._rest or longest > 8 * len(MIXERS):
                 self._rest.append(block)
+            elif longest == 1 and len(content) == len(block):
+                self._codes.append(self._look_up_letters(content))
             else:
-                self._codes.append(self._look_up(words).astype(_kind(self._count), copy=False))
+                codes = self._look_up(_words(starts, content, longest))
+                self._codes.append(codes.astype(_kind(self._count), copy=False))
 
     def finish(self) -> pa.DictionaryArray:
         """All the cells, with a sorted dictionary."""
@@ -85,6 +88,14 @@ class Codebook:
         for block in (*self._codes, rest.indices.to_numpy() + self._count):
             ranks.take(block, out=codes[start : (start := start + len(block))], mode="clip")
         return pa.DictionaryArray.from_arrays(codes, cells.take(order), safe=False)
+
+    def _look_up_letters(self, letters: np.ndarray) -> np.ndarray:
+        """The codes of cells of one byte, such as marks."""
+        own = np.flatnonzero(np.bincount(letters))
+        codes = self._look_up([own.astype(np.uint64) | PADDING[1]])
+        by_letter = np.zeros(256, _kind(self._count))
+        by_letter[own] = codes
+        return by_letter.take(letters)
 
     def _look_up(self, words: list[np.ndarray]) -> np.ndarray:
         """Each cell's code, which it is given if it is new."""
@@ -127,18 +138,20 @@ class Codebook:
         self._codes[:] = [renumbered.astype(_kind(self._count)).take(codes) for codes in self._codes]
 
 
-def _words(cells: pa.Array) -> Iterator[np.ndarray]:
-    """The first word of every cell, then the second, and so on. Nothing, if a cell is too long."""
+def _bytes(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell starts and the last one ends, and all their bytes."""
     _, offsets, content = cells.buffers()
     offsets = np.frombuffer(offsets, np.int64 if cells.type == pa.large_string() else np.int32)
     offsets = offsets[cells.offset : cells.offset + len(cells) + 1]
-    starts = np.subtract(offsets, offsets[0], dtype=np.intp)
-    lengths = np.diff(starts)
-    if (count := max(1, -(-int(lengths.max()) // 8))) > len(MIXERS):
-        return
-    own = np.concatenate(
-        [np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]], np.zeros(8 * count, np.uint8)]
-    )
-    from_each_byte = np.ndarray(len(own) - 7, "<u8", own, strides=1)
-    for number in range(count):
-        yield from_each_byte[8 * number :][starts[:-1]] | PADDING.take(lengths - 8 * number, mode="clip")
+    return offsets - offsets[0], np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def _words(starts: np.ndarray, content: np.ndarray, longest: int) -> list[np.ndarray]:
+    """The first word of every cell, then the second, and so on."""
+    padded = np.concatenate([content, np.zeros(8 * len(MIXERS), np.uint8)])
+    from_each_byte, lengths = np.ndarray(len(padded) - 7, "<u8", padded, strides=1), np.diff(starts)
+    starts = starts[:-1].astype(np.intp)
+    return [
+        from_each_byte[skipped:][starts] | PADDING.take(lengths - skipped, mode="clip")
+        for skipped in range(0, max(longest, 1), 8)
+    ]

@@ -60,7 +60,7 @@ def graded(log: Table, how: ReadSettings, account: Account) -> Table:
     if binary and key(log.headers.get("correct", "")) not in keys(SCORE):
         log = log.assign(maximum=None)  # It is that of some other column.
     if binary and "maximum" not in log and not np.isnan(marks.points[:-1]).any() and cells.codes.min(initial=0) >= 0:
-        return log.assign(correct=(marks.shares(1) == 1)[cells.codes])
+        return log.assign(correct=np.isin(cells.codes, np.flatnonzero(marks.shares(1) == 1), kind="sort"))
     if "maximum" in log or (marks.points > np.fmax(marks.out_of, 1)).any():
         shares, codes = _shares(log, marks.at(cells.codes), account), np.arange(len(log))
     else:

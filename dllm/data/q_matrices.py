@@ -10,6 +10,7 @@ from dllm.data.columns import flags, ids, texts
 from dllm.data.layouts import EXERCISE, TABLES, Layout, key
 from dllm.data.settings import ReadSettings
 from dllm.data.table import Table
+from dllm.data.threads import MANY_ROWS, in_blocks
 from dllm.errors import DllmError
 
 LIST = r"""\[((?:\s*(?:[\d.]+|"[^"]*"|'[^']*')\s*,?)*+)\s*\]"""
@@ -60,14 +61,23 @@ def distinct_pairs(
     """Each pair once, without those that lack a side."""
     if not len(right.categories):
         return pd.DataFrame(columns=list(names), dtype="str")
-    some = np.full(len(left.categories) + 1, -1, right.codes.dtype)
-    some[left.codes] = right.codes
-    others = some[left.codes] != right.codes  # Most rows repeat the one pair of their left side.
+    some, others = one_for_each(left.codes, right.codes, len(left.categories))
     lefts = np.concatenate([np.arange(len(left.categories)), left.codes[others]])
     rights = np.concatenate([some[:-1], right.codes[others]])
     whole, width = (lefts >= 0) & (rights >= 0), len(right.categories)
     rows, columns = np.divmod(pd.unique(lefts[whole] * width + rights[whole]), width)
     return pd.DataFrame({names[0]: left.categories[rows], names[1]: right.categories[columns]})
+
+
+def one_for_each(left: np.ndarray, right: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `count` left codes, and -1, a right code that comes with it or else -2; and the rows with another."""
+    some = np.full(count + 1, -2, right.dtype)
+    some[left[:MANY_ROWS]] = right[:MANY_ROWS]
+    others = in_blocks(len(left), lambda rows: rows.start + np.flatnonzero(some.take(left[rows]) != right[rows]))
+    rows = np.concatenate([np.empty(0, np.intp), *others])
+    unseen = rows[some[left[rows]] == -2]
+    some[left[unseen]] = right[unseen]
+    return some, rows[some[left[rows]] != right[rows]]
 
 
 def _from_wide(table: Table, how: ReadSettings, account: Account) -> Table:

@@ -16,6 +16,7 @@ from dllm.data.formats.cells import Search
 from dllm.data.layouts import LOG, PAIRS, STUDENT, Layout
 from dllm.data.loading import without_empty_rows
 from dllm.data.logs import graded, roster, student_ids
+from dllm.data.q_matrices import one_for_each
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import DataSource, load_responses, load_table, load_tables
 from dllm.data.table import Table
@@ -150,10 +151,8 @@ def _once_each(log: pd.DataFrame, account: Account) -> pd.DataFrame:
     exercise, concept = log["exercise"].array.codes, log["concept"].array.codes
     if len(log["concept"].cat.categories) < 2:
         return log
-    some = np.zeros(len(log["exercise"].cat.categories), concept.dtype)
-    some[exercise] = concept
-    several = np.zeros(len(some), bool)
-    several[exercise[some[exercise] != concept]] = True
+    several = np.zeros(len(log["exercise"].cat.categories), bool)
+    several[exercise[one_for_each(exercise, concept, len(several))[1]]] = True
     if not several.any():
         return log
     shared = log[several[exercise]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dllm.data.threads import in_blocks
+from dllm.data.threads import in_blocks, together
 
 Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -34,7 +34,9 @@ def sort_responses(student: np.ndarray, exercise: np.ndarray, correct: np.ndarra
             key >>= moment_bits
 
     in_blocks(len(packed), pack)
-    packed.sort()
+    if half := len(packed) // 2:
+        packed.partition(half)
+        together(len(packed), packed[:half].sort, packed[half:].sort)
     in_blocks(len(packed), unpack)
     return packed, exercises, outcomes, times
 

@@ -4,13 +4,15 @@ import codecs
 import gzip
 import mmap
 import re
-from itertools import islice, pairwise
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import chardet
 import numpy as np
 
 from dllm.data.formats.cells import MAX_UNPACKED_BYTES
+from dllm.data.threads import together
 
 BLOCK_BYTES = 2**20
 SAMPLED_BLOCKS = 8
@@ -50,7 +52,8 @@ def _encoding(content: Content) -> str:
     """Only cells that aren't ASCII tell encodings apart, and a few names would be lost among a log's digits."""
     starts = (content.rfind(b"\n", 0, start) + 1 for start in range(0, len(content), BLOCK_BYTES))
     edges = [*dict.fromkeys(starts), len(content)]
-    blocks = (np.frombuffer(content, np.uint8, end - start, start) for start, end in pairwise(edges))
-    sampled = b"".join(islice((block.tobytes() for block in blocks if block.max(initial=0) > 127), SAMPLED_BLOCKS))
+    blocks = [np.frombuffer(content, np.uint8, end - start, start) for start, end in pairwise(edges)]
+    highest = together(len(content) // 32, *(partial(block.max, initial=0) for block in blocks))
+    sampled = b"".join([block.data for block, byte in zip(blocks, highest, strict=True) if byte > 127][:SAMPLED_BLOCKS])
     cells = [cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", sampled)) if not cell.isascii()]
     return chardet.detect(b"\n".join(cells), include_encodings=SPREADSHEET_ENCODINGS)["encoding"] or "utf-8"
