@@ -36,7 +36,7 @@ class Bank:
 
     @cached_property
     def curves(self) -> MasteryCurves:
-        return MasteryCurves(self.shares, self.exercises)
+        return MasteryCurves(self.shares, Exercises(*(values.cpu() for values in vars(self.exercises).values())))
 
     def absorb(self, history: Responses, students: int) -> Posterior:
         """The beliefs about students 0 to `students` - 1."""

@@ -61,7 +61,7 @@ class Posterior:
         shift = by_student(loadings, evidence.shift)
         with torch.no_grad():
             lower = torch.linalg.cholesky_ex(precision).L
-            self._root = torch.linalg.solve_triangular(lower.mT, identity, upper=True)
+            self._root = torch.linalg.solve_triangular(lower.mT, identity, upper=True).contiguous()
             covariance = self._root @ self._root.mT
             self._factors = (covariance @ shift[..., None])[..., 0]
             moment = covariance + self._factors[:, :, None] * self._factors[:, None, :]
@@ -74,25 +74,31 @@ class Posterior:
         evidence = self.evidence
         if cells is not self.cells:
             evidence = Evidence(*cells.look_up(self.cells, torch.stack(evidence, dim=1)).T)
-        prior = Prior(self.prior.loadings[cells.concept, None], self.prior.own_variance[cells.concept, None])
-        column = Evidence(*(values[:, None] for values in evidence))
-        return Abilities(*(values[:, 0] for values in self._given(prior, column, cells.student)))
+        loadings, own_variance = (values.index_select(0, cells.concept) for values in vars(self.prior).values())
+        # Each cell's loadings times its student's root, without a copy of that root for every cell.
+        rank = loadings.shape[1]
+        rows = cells.student[:, None] * rank + torch.arange(rank, device=loadings.device)
+        shared = embedding_bag(rows, self._root.reshape(-1, rank), mode="sum", per_sample_weights=loadings)
+        expected = (loadings * self._factors.index_select(0, cells.student)).sum(-1)
+        return _given(evidence, expected, shared, own_variance)
 
     def of_students(self, start: int, stop: int) -> Abilities:
         """Every concept, for a range of students."""
-        students = torch.arange(start, stop, device=self._root.device)
-        rows = slice(*torch.searchsorted(self.cells.student, students.new_tensor([start, stop])).tolist())
-        dense = self._root.new_zeros(3, len(students), len(self.prior.own_variance))
+        rows = slice(*torch.searchsorted(self.cells.student, self.cells.student.new_tensor([start, stop])).tolist())
+        dense = self._root.new_zeros(3, stop - start, len(self.prior.own_variance))
         dense[:, self.cells.student[rows] - start, self.cells.concept[rows]] = torch.stack(
             [v[rows] for v in self.evidence]
         )
-        return self._given(self.prior, Evidence(*dense), students)
+        loadings = self.prior.loadings
+        expected, shared = self._factors[start:stop] @ loadings.T, loadings @ self._root[start:stop]
+        return _given(Evidence(*dense), expected, shared, self.prior.own_variance)
 
-    def _given(self, prior: Prior, evidence: Evidence, students: Tensor) -> Abilities:
-        passed_on = 1 / (1 + evidence.precision * prior.own_variance)
-        expected = (prior.loadings * self._factors.index_select(0, students)[:, None]).sum(-1)
-        return Abilities(
-            passed_on * (expected + prior.own_variance * evidence.shift),
-            passed_on[..., None] * (prior.loadings @ self._root.index_select(0, students)),
-            prior.own_variance / (1 + evidence.own_precision * prior.own_variance),
-        )
+
+def _given(evidence: Evidence, expected: Tensor, shared: Tensor, own_variance: Tensor) -> Abilities:
+    """`expected` and `shared` are the mean and the loadings of what a student's factors say of each concept."""
+    passed_on = 1 / (1 + evidence.precision * own_variance)
+    return Abilities(
+        passed_on * (expected + own_variance * evidence.shift),
+        passed_on[..., None] * shared,
+        own_variance / (1 + evidence.own_precision * own_variance),
+    )

@@ -28,7 +28,9 @@ class Split:
 
 
 def default_split(responses: Responses) -> SplitName:
-    return "forward" if responses.ordered else "random"
+    """A log in which most answers share their student's first time, or have none, can't be cut by time."""
+    first = responses.time[np.searchsorted(responses.student, responses.student)]
+    return "forward" if 2 * np.count_nonzero(responses.time > first) >= max(len(responses), 1) else "random"
 
 
 def split_responses(dataset: Dataset, name: SplitName, rng: np.random.Generator) -> Split:

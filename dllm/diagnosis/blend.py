@@ -47,7 +47,12 @@ class Blend:
             slope = terms.T @ (expit(logit) - correct) + CAUTION * (weights - expected)
             return CAUTION @ (weights - expected) ** 2 / 2 - log_expit(sign * logit).sum(), slope
 
-        return cls(torch.tensor(minimize(loss, expected, jac=True).x), torch.tensor(familiar))
+        def curvature(weights: np.ndarray) -> np.ndarray:
+            chance = expit(bank + terms @ weights)
+            return terms.T * (chance * (1 - chance)) @ terms + np.diag(CAUTION)
+
+        best = minimize(loss, expected, jac=True, hess=curvature, method="trust-exact")
+        return cls(torch.tensor(best.x), torch.tensor(familiar))
 
     def __call__(self, bank: np.ndarray, network: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """Probabilities, from the two logits and each pair's numbers of answers by its student and to its exercise."""

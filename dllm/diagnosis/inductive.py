@@ -18,6 +18,7 @@ from dllm.diagnosis.network import ExerciseState, Network
 from dllm.diagnosis.predictor import Tensors, prefixed, under
 from dllm.diagnosis.tallies import Tallies
 from dllm.training.parts import parts_of
+from dllm.training.workers import CPU
 
 CELLS_AT_ONCE = 500_000
 
@@ -71,7 +72,9 @@ class Inductive:
         for own_history, count, _, _ in _by_part(history, students, self.bank.device):
             posterior = self.bank.absorb(own_history, count)
             for start in range(0, max(count, 1), step):
-                mean, loadings, own = (part.numpy() for part in posterior.of_students(start, min(start + step, count)))
+                mean, loadings, own = (
+                    part.cpu().numpy() for part in posterior.of_students(start, min(start + step, count))
+                )
                 loadings = curves.mix(loadings)
                 variance = np.einsum("skf,skf->sk", loadings, loadings) + curves.mix(own, power=2)
                 parts.append(curves(curves.mix(mean), variance, threshold))
@@ -86,14 +89,15 @@ class Inductive:
         return tensors
 
     @classmethod
-    def restore(cls, curriculum: Curriculum, ordered: bool, tensors: Tensors) -> Self:
+    def restore(cls, curriculum: Curriculum, ordered: bool, tensors: Tensors, device: torch.device = CPU) -> Self:
+        blend, tensors = under("blend", tensors), {name: tensor.to(device) for name, tensor in tensors.items()}
         bank = Bank.restore(row_shares(curriculum.q_matrix), under("bank", tensors))
         if not under("network", tensors):
             return cls(bank, None)
         state = ExerciseState(**under("exercises", tensors))
         network = Network(state.vectors.shape[1], ordered)
         network.load_state_dict(under("network", tensors))
-        return cls(bank, Correction(network.eval(), state, Blend(**under("blend", tensors)), under("encoder", tensors)))
+        return cls(bank, Correction(network.to(device).eval(), state, Blend(**blend), under("encoder", tensors)))
 
 
 def _by_part(

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import torch
 from pydantic import model_validator
 
 from dllm.data.dataset import Curriculum
@@ -15,6 +16,7 @@ from dllm.diagnosis.published.predictor import Transductive
 from dllm.diagnosis.published.settings import PublishedSettings, recipe_name
 from dllm.errors import suggestion
 from dllm.settings import Settings, merge
+from dllm.training.workers import CPU
 
 _PLAIN_BANK = {"guess_and_slip": False, "relations": False, "content": False, "recency": False}
 
@@ -65,10 +67,10 @@ class Recipe(Settings):
         if self.published:
             self.published.check_workers(count)
 
-    def restore(self, curriculum: Curriculum, ordered: bool, tensors: Tensors) -> Predictor:
+    def restore(self, curriculum: Curriculum, ordered: bool, tensors: Tensors, device: torch.device = CPU) -> Predictor:
         if self.published:
             return Transductive.restore(self.published, curriculum, tensors)
-        return Inductive.restore(curriculum, ordered, tensors)
+        return Inductive.restore(curriculum, ordered, tensors, device)
 
     @property
     def needs_profiles(self) -> bool:

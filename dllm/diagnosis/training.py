@@ -20,7 +20,7 @@ from dllm.diagnosis.shard import Shard
 from dllm.diagnosis.task import NetworkTask
 from dllm.diagnosis.warm_start import continue_bank, continue_network
 from dllm.training.loop import Schedule, Task, fit
-from dllm.training.workers import Report
+from dllm.training.workers import CPU, Report
 
 WARM_BANK, WARM_NETWORK = 0.5, 0.2
 """The share of its passes that each makes after a warm start."""
@@ -29,7 +29,7 @@ WARM_PACE = 0.2
 
 def train_recipe(recipe: Recipe, shard: Shard, device: torch.device, report: Report) -> list[Tensors]:
     """The tensors of the model that saw only the training rows and then, if asked for, of the final one."""
-    with reproducible(shard.seed):
+    with reproducible(shard.seed, device):
         if recipe.published:
             predictors = train_published(recipe.published, shard, device, report)
         else:
@@ -108,13 +108,17 @@ def _snapshot(predictor: Predictor) -> Tensors:
 
 
 @contextmanager
-def reproducible(seed: int) -> Iterator[None]:
-    """Seeds PyTorch and picks its deterministic kernels, and leaves the caller's choices as they were."""
+def reproducible(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Seeds PyTorch, and leaves the caller's choices as they were.
+
+    On a CPU it picks deterministic kernels. CUDA's are slow, and its sparse product has none.
+    """
     before = torch.get_deterministic_debug_mode()
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        torch.set_deterministic_debug_mode("warn")
+        if device == CPU:
+            torch.set_deterministic_debug_mode("warn")
         try:
             yield
         finally:

@@ -5,17 +5,17 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import ray
 import torch
-from ray.actor import ActorHandle
 from ray.cloudpickle import dumps, loads
 from ray.train import RunConfig, ScalingConfig, WorkerGroupError, get_context
 from ray.train.torch import TorchTrainer, get_device
+from ray.train.v2._internal.execution.callback import ControllerCallback
 from ray.util.queue import Queue
 
 from dllm.console import stderr
@@ -23,7 +23,7 @@ from dllm.errors import DllmError
 from dllm.runtime.cluster import require, room
 from dllm.runtime.rendezvous import ProcessGroup
 from dllm.training.checkpoints import Checkpoint, Journal, journalled
-from dllm.training.workers import Epoch, Report, Result, Shard, Work
+from dllm.training.workers import CPU, Epoch, Report, Result, Shard, Work
 
 MAX_THREADS = 8
 """Of one CPU worker. It leaves the rest of a large node to other jobs."""
@@ -38,6 +38,8 @@ class RayWorkers:
 
     Checkpoints travel to the driver, not through Ray Train's storage, so that nodes needn't share a disk.
     """
+
+    scoring_device = CPU
 
     def __init__(self, count: int, gpu: bool | None = None) -> None:
         gpus = room(gpus=1)
@@ -91,9 +93,9 @@ class RayWorkers:
 
         with tempfile.TemporaryDirectory(prefix="dllm-train-") as storage:
             scaling = ScalingConfig(num_workers=self.count, use_gpu=self.use_gpu, resources_per_worker={"CPU": threads})
-            place = RunConfig(name=Path(storage).name, storage_path=storage)
-            trainer = _Trainer(on_worker, torch_config=ProcessGroup(), scaling_config=scaling, run_config=place)
-            return trainer.result(news, hear)
+            place = RunConfig(name=Path(storage).name, storage_path=storage, callbacks=[_Introduce(news)])
+            trainer = TorchTrainer(on_worker, torch_config=ProcessGroup(), scaling_config=scaling, run_config=place)
+            return _fit(trainer, news, hear)
 
     def _recover(self, failures: list[Exception], attempts: int) -> None:
         for failure in failures:
@@ -112,25 +114,28 @@ class RayWorkers:
         require(self.count, "training worker", cpus=self.threads, gpus=int(self.use_gpu))
 
 
-class _Trainer(TorchTrainer):
-    controller: ActorHandle | None = None
+class _Introduce(ControllerCallback):
+    """Ray Train has no call that ends a run, so its controller tells the driver where it is."""
 
-    def _register_sigint_handler(self, controller: ActorHandle) -> None:
-        """Ray Train would take over Ctrl-C for good, and exit the process in place of raising KeyboardInterrupt."""
-        self.controller = controller
+    def __init__(self, news: Queue):
+        self.news = news
 
-    def result(self, news: Queue, hear: Callable[[Any], None]) -> bytes:
-        """Hands the workers' news to `hear` in this thread. Whatever that raises ends the run."""
-        os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # How soon the end of a run is noticed.
-        with ThreadPoolExecutor(1) as thread:
-            run = thread.submit(self.fit)
-            run.add_done_callback(lambda _: news.put(None))
-            try:
+    def after_controller_start(self, train_run_context: Any) -> None:
+        self.news.put(ray.get_runtime_context().current_actor)
+
+
+def _fit(trainer: TorchTrainer, news: Queue, hear: Callable[[Any], None]) -> bytes:
+    """Hands the workers' news to `hear` in this thread. Whatever that raises ends the run, and so does Ctrl-C."""
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # How soon the end of a run is noticed.
+    with ThreadPoolExecutor(2) as threads:
+        # In the main thread, Ray Train would take over Ctrl-C for good.
+        run, controller = threads.submit(trainer.fit), threads.submit(news.get)
+        run.add_done_callback(lambda _: news.put(None))
+        try:
+            if controller.result():
                 for item in iter(news.get, None):
                     hear(item)
-                return run.result().return_value
-            finally:
-                while not self.controller and not run.done():
-                    wait([run], timeout=0.1)
-                if self.controller:  # Its workers end with it.
-                    ray.kill(self.controller)
+            return run.result().return_value
+        finally:
+            if controller.result():  # Its workers end with it.
+                ray.kill(controller.result())

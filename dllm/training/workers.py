@@ -9,6 +9,8 @@ import torch
 from dllm.errors import DllmError
 from dllm.training.checkpoints import Checkpoint, Journal, journalled
 
+CPU = torch.device("cpu")
+
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
@@ -31,6 +33,11 @@ class Workers(Protocol):
     @property
     def count(self) -> int: ...
 
+    @property
+    def scoring_device(self) -> torch.device:
+        """Where this process scores the test rows."""
+        ...
+
     def run(
         self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
     ) -> Result:
@@ -52,9 +59,12 @@ class ThisProcess:
         if self.gpu and not torch.cuda.is_available():
             raise DllmError("The setting gpu is true, but PyTorch finds no CUDA device on this machine.")
 
+    @property
+    def scoring_device(self) -> torch.device:
+        return torch.device("cuda") if self.gpu is not False and torch.cuda.is_available() else CPU
+
     def run(
         self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
     ) -> Result:
-        device = torch.device("cuda" if self.gpu is not False and torch.cuda.is_available() else "cpu")
         with journalled(checkpoint and Journal(checkpoint.content, checkpoint.keep, checkpoint.seconds)):
-            return work(shards[0], device, report)
+            return work(shards[0], self.scoring_device, report)

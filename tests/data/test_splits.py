@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,3 +88,9 @@ def test_noise_adds_right_and_wrong_answers_in_proportion(responses):
 
 def test_flipping_changes_that_share(responses):
     assert (with_noise(responses, 0.1, "flip", np.random.default_rng(0)).correct != responses.correct).sum() == 400
+
+
+def test_an_undated_log_with_a_few_later_answers_is_not_split_by_time(responses):
+    mostly_undated = replace(responses, time=np.where(responses.student < 5, responses.time, 0)).sorted()
+    assert mostly_undated.ordered
+    assert default_split(mostly_undated) == "random"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from dllm import pipeline
 from dllm.diagnosis.recipes import RECIPES, Recipe
@@ -65,7 +66,9 @@ def test_is_the_same_once_saved_and_loaded(recipe, model, pairs, tmp_path):
 
 
 def test_is_the_same_from_the_same_seed(recipe, model, demo_dataset):
-    assert pipeline.fit_and_score(demo_dataset, quick(recipe)).metrics == model.card.metrics
+    assert pipeline.fit_and_score(demo_dataset, quick(recipe)).metrics == pytest.approx(
+        model.card.metrics, rel=0, abs=5e-3 * torch.cuda.is_available()
+    )
 
 
 def test_diagnoses_or_says_that_it_cannot(recipe, model, demo_dataset, capsys):

@@ -73,7 +73,10 @@ def test_hidden_answers_do_not_reach_the_logits(ordered):
 
 def test_the_same_seed_gives_the_same_model_and_another_seed_does_not():
     dataset = dataset_of(students=50)
-    first, again, other = (pipeline.train(dataset, pipeline.TrainSettings.parse(QUICK, {"seed": s})) for s in (1, 1, 2))
+    first, again, other = (
+        pipeline.train(dataset, pipeline.TrainSettings.parse(QUICK, {"seed": s}), workers=ThisProcess(gpu=False))
+        for s in (1, 1, 2)
+    )
     assert first.card.version == again.card.version != other.card.version
 
 

@@ -6,8 +6,10 @@ from dllm.data.reading import read_dataset
 from dllm.data.simulation import SimulationSettings, simulate
 from dllm.training import checkpoints
 from dllm.training.checkpoints import Checkpoint
+from dllm.training.workers import ThisProcess
 
 SETTINGS = pipeline.TrainSettings.parse({"bank.epochs": 2, "network.epochs": 3})
+EXACT = ThisProcess(gpu=False)
 PASSES = 2 + 3 + 1 + 1
 
 
@@ -18,7 +20,7 @@ def dataset():
 
 @pytest.fixture(scope="module")
 def uninterrupted(dataset):
-    return pipeline.train(dataset, SETTINGS)
+    return pipeline.train(dataset, SETTINGS, workers=EXACT)
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def train(dataset, monkeypatch):
 
         monkeypatch.setattr(Checkpoint, "keep", counted)
         try:
-            return pipeline.train(dataset, settings), len(passes)
+            return pipeline.train(dataset, settings, workers=EXACT), len(passes)
         except KeyboardInterrupt:
             return None, len(passes)
 
