@@ -9,6 +9,7 @@ from dllm.cli.main import app
 from dllm.data.demo import demo_tables
 from dllm.data.reading import read_dataset
 from dllm.data.simulation import SimulationSettings, simulate
+from dllm.data.splits import default_split
 from dllm.errors import DllmError
 from dllm.service.database import Database, database_url
 from dllm.service.export import export_tables, write_export
@@ -159,3 +160,10 @@ def test_retraining_on_adaptive_tests_does_not_bias_difficulties(replica, export
     assert slope == pytest.approx(1, abs=0.2)  # The prior shrinks estimates a little, however the rows were chosen.
     assert abs(np.mean(after - difficulty)) < 0.1
     assert np.std(after - difficulty) < np.std(before - difficulty)
+
+
+def test_an_undated_log_with_a_few_tests_is_not_split_by_time(replica, demo_model_folder, export, tmp_path):
+    """Only those few answers could be held out, and the model would be calibrated on them."""
+    sit(replica(str(demo_model_folder)), lambda *_: True, student="s001")
+    export()
+    assert default_split(read_dataset(tmp_path / "export").responses) == "random"
