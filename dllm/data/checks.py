@@ -13,7 +13,7 @@ from scipy.sparse import csgraph
 from dllm.console import stderr
 from dllm.data.account import Account, examples
 from dllm.data.copies import find_copies
-from dllm.data.dataset import Curriculum, Dataset
+from dllm.data.dataset import Curriculum, Dataset, can_forecast
 from dllm.data.reading import read_dataset
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import GRADEBOOK, DataSource
@@ -39,6 +39,8 @@ class Report:
     """Second and later responses of one student to one exercise."""
     prerequisites: int
     ordered: bool
+    forecasts: bool
+    """Whether enough of it is ordered to be cut by time."""
     copies: int
     """Students whose answers are a copy of another's."""
     layout: str
@@ -60,6 +62,8 @@ class Report:
             f"{self.prerequisites:,} prerequisites",
             f"{self.responses:,} responses, {self.correct_rate:.1%} correct, {self.repeats:,} repeats",
             "The log is ordered, and is modelled to forecast what comes next."
+            if self.forecasts
+            else "The log is ordered, but most answers share their student's first time: it is modelled as unordered."
             if self.ordered
             else "The log is unordered: no student answered at two different times.",
         ]
@@ -85,7 +89,7 @@ class Tally(NamedTuple):
     repeats: int
     equal: int
     """Responses that equal another, time included."""
-    ordered: bool
+    later: int
 
 
 def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Dataset, Report]:
@@ -103,7 +107,8 @@ def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Da
         correct_rate=float(tally.right.sum() / len(responses)),
         repeats=tally.repeats,
         prerequisites=curriculum.prerequisites.nnz,
-        ordered=tally.ordered,
+        ordered=tally.later > 0,
+        forecasts=can_forecast(tally.later, len(responses)),
         copies=len(copies),
         **vars(account),
     )
@@ -118,10 +123,10 @@ def read_aloud(source: DataSource, how: ReadSettings) -> Dataset:
 
 def _tally(dataset: Dataset) -> Tally:
     exercises = len(dataset.curriculum.exercises)
-    outcomes, repeats, equal, ordered = np.zeros(2 * exercises, np.int64), 0, 0, False
+    outcomes, repeats, equal, later = np.zeros(2 * exercises, np.int64), 0, 0, 0
     for block in dataset.responses.blocks():
         np.add.at(outcomes, 2 * block.exercise + block.correct, 1)
-        ordered = ordered or block.ordered
+        later += block.later()
         pairs = block.student * exercises + block.exercise
         # Equal rows are neighbours. Undated ones never compare equal, and are ordinary repeats.
         again = np.flatnonzero(pairs[1:] == pairs[:-1])
@@ -131,7 +136,7 @@ def _tally(dataset: Dataset) -> Tally:
         if (pairs[1:] < pairs[:-1]).any():
             pairs.sort()
         repeats += int(np.count_nonzero(pairs[1:] == pairs[:-1]))
-    return Tally(outcomes[::2], outcomes[1::2], repeats, equal, ordered)
+    return Tally(outcomes[::2], outcomes[1::2], repeats, equal, later)
 
 
 def _oddities(dataset: Dataset, tally: Tally, copies: pd.Index) -> Iterator[str]:

@@ -57,6 +57,11 @@ class Responses:
         """Whether any student answered at two different times."""
         return bool(np.any((self.student[1:] == self.student[:-1]) & (self.time[1:] > self.time[:-1])))
 
+    def later(self) -> int:
+        """How many responses were given after their student's first time."""
+        starts = np.flatnonzero(np.append(True, self.student[1:] != self.student[:-1])[: len(self)])
+        return int(np.count_nonzero(self.time > self.time[starts].repeat(np.diff(starts, append=len(self)))))
+
     def without_order(self) -> Self:
         return replace(self, time=np.full(len(self), np.nan)).sorted()
 
@@ -77,6 +82,11 @@ class Responses:
         starts_moment = (np.diff(self.ages(), prepend=-1) != 0) | (places == 0)
         earlier = places[np.maximum.accumulate(rows * starts_moment)]
         return earlier / np.bincount(self.student)[self.student]
+
+
+def can_forecast(later: int, responses: int) -> bool:
+    """A log in which most answers share their student's first time, or have none, can't be cut by time."""
+    return 2 * later >= max(responses, 1)
 
 
 def _next_true(flags: np.ndarray) -> np.ndarray:

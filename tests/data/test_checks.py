@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from dllm.data.checks import check_dataset
+from dllm.data.splits import default_split
 
 
 @pytest.fixture
@@ -58,6 +59,13 @@ def test_cycles_and_concepts_that_always_come_together():
     assert "Prerequisites that form a cycle: 'b', 'c', 'd'." in text
     assert "since they have the same exercises: 'a', 'b'." in text
     assert "chosen by an adaptive test" in text
+
+
+@pytest.mark.parametrize(("order", "line"), [([1, 1, 1, 2], "modelled as unordered"), ([1, 1, 2, 3], "to forecast")])
+def test_a_log_with_little_order_is_not_forecast(order, line):
+    dataset, report = check_dataset(pd.DataFrame({"student": "s", "exercise": "e", "correct": 1, "order": order}))
+    assert line in report.text()
+    assert report.forecasts == (default_split(dataset.responses) == "forward")
 
 
 def test_the_command_prints_json_without_loading_torch(messy):

@@ -22,7 +22,7 @@ def predict(
     from dllm.data.tables import check_output, write_table
 
     how = ReadSettings.parse(read)
-    check_output(out, model, responses)
+    check_output(out, model, pairs, responses)
     loaded = load(model)
     log = read_log(responses, how) if responses else None
     table = loaded.predict(read_pairs(pairs, how), log)

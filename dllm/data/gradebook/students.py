@@ -48,6 +48,6 @@ def identify(students: pd.DataFrame, table: Table, account: Account) -> np.ndarr
     own = own.mask(shared, in_class).mask(numbered)
     taken = set(own.dropna())
     counters: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
-    for row, name in zip(np.flatnonzero(numbered), ids[~again][numbered], strict=True):
+    for row, name in zip(np.flatnonzero(numbered).tolist(), ids[~again][numbered], strict=True):
         own.iloc[row] = next(new for number in counters[name] if (new := f"{name} ({number})") not in taken)
     return own.reindex(ids.index).groupby([given[role] for role in given]).ffill().to_numpy()
