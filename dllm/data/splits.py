@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pandas.util import hash_array
 
-from dllm.data.dataset import Dataset, Responses
+from dllm.data.dataset import Dataset, Responses, can_forecast
 from dllm.errors import DllmError
 
 SplitName = Literal["random", "forward", "students", "exercises"]
@@ -28,9 +28,7 @@ class Split:
 
 
 def default_split(responses: Responses) -> SplitName:
-    """A log in which most answers share their student's first time, or have none, can't be cut by time."""
-    first = responses.time[np.searchsorted(responses.student, responses.student)]
-    return "forward" if 2 * np.count_nonzero(responses.time > first) >= max(len(responses), 1) else "random"
+    return "forward" if can_forecast(responses.later(), len(responses)) else "random"
 
 
 def split_responses(dataset: Dataset, name: SplitName, rng: np.random.Generator) -> Split:
