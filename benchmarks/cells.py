@@ -6,6 +6,7 @@ Run one from the repository's root, as `python -m benchmarks.NAME DATA`. Run it 
 import hashlib
 import json
 import os
+import re
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Mapping
@@ -55,6 +56,11 @@ def evaluation(data: Path, settings: Mapping[str, Any], seeds: int = 1) -> Resul
     return cell(
         f"{data.name}-{parsed.recipe}", inputs, lambda: evaluate(read_dataset(data), parsed, seeds, keep_copies=True)
     )
+
+
+def peak_gigabytes() -> float:
+    """Of this process, on Linux. getrusage would count the parent's peak too."""
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e9
 
 
 def percent(share: float | None) -> str:

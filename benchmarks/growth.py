@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.cells import Result, percent, print_table
+from benchmarks.cells import Result, peak_gigabytes, percent, print_table
 from dllm import pipeline
 from dllm.data.reading import read_dataset
 from dllm.data.simulation import SimulationSettings, simulate
@@ -45,7 +44,7 @@ def train(data: Path, passes: dict[str, int], gpu: bool, workers: int | None) ->
         "responses": f"{card.counts['responses']:,}",
         "passes": len(card.curves),
         "seconds": round(seconds, 1),
-        "peak GB": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
+        "peak GB": round(peak_gigabytes(), 2),
         **({"GPU GB": round(torch.cuda.max_memory_allocated() / 1e9, 1)} if gpu else {}),
         "AUC": percent(card.metrics["auc"]),
     }

@@ -1,7 +1,6 @@
 """The features as Python calls, in a process of their own. It leaves a model and requests for the other interfaces."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import dllm
+from benchmarks.cells import peak_gigabytes
 from benchmarks.growth import FEW_PASSES
 from benchmarks.speed.inputs import SHAPES, requests_for
 from dllm import pipeline
@@ -32,8 +32,7 @@ def measure(name: str, data: Path, folder: Path) -> dict[str, tuple[float, float
         Path("/proc/self/clear_refs").write_text("5")  # Starts the peak afresh.
         start = time.perf_counter()
         result = call()
-        seconds, status = time.perf_counter() - start, Path("/proc/self/status").read_text()
-        results[feature] = seconds, int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e9
+        results[feature] = time.perf_counter() - start, peak_gigabytes()
         print(name, feature, results[feature], file=sys.stderr)
         return result
 

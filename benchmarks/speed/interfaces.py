@@ -21,6 +21,13 @@ from benchmarks.speed.inputs import THEIR_ANSWERS
 Timings = dict[str, tuple[float, float]]
 BIN = Path(sys.executable).parent
 SMALL_SWEEP = ["trials=2", "noise_levels=0"]
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+"""A small process of its own, since a child's peak memory is at least its parent's."""
 
 
 def python(name: str, data: Path, folder: Path) -> Timings:
@@ -132,11 +139,10 @@ def _served(model: Path) -> Iterator[tuple[httpx.Client, Timings]]:
 
 
 def _alone(*words: object) -> tuple[float, float]:
-    start, child = time.perf_counter(), subprocess.Popen(list(map(str, words)), stdout=sys.stderr)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{words} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    seconds, kilobytes = map(
+        float, subprocess.check_output([sys.executable, "-c", STOPWATCH, *map(str, words)]).split()
+    )
+    return seconds, kilobytes * 1024 / 1e9
 
 
 def _with_all(call: Callable[[], object]) -> tuple[float, float]:
