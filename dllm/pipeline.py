@@ -101,7 +101,7 @@ def train(
     curriculum, profiles = dataset.curriculum, outcome.profiles
     sizes = (len(dataset.students), *curriculum.q_matrix.shape, len(dataset.responses))
     card = Card(
-        version=version_of(curriculum, outcome.tensors),
+        version=version_of(curriculum, outcome.tensors, settings.selection),
         settings=outcome.settings.model_dump(mode="json"),
         fingerprint=content,
         started_from=before,

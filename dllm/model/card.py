@@ -12,7 +12,7 @@ class Card(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, ser_json_inf_nan="constants")
 
     version: str
-    """A digest of the model's parameters and exercises: two models with one version give the same tests."""
+    """A digest of the model's parameters, curriculum and selector: two models with one version give the same tests."""
     settings: dict[str, Any]
     fingerprint: str
     """A digest of the data set."""

@@ -15,6 +15,7 @@ from dllm.errors import DllmError
 from dllm.files import Location, check_writable, exists, files_in, is_folder, replacing
 from dllm.model.card import Card
 from dllm.model.students import Students
+from dllm.settings import Settings
 
 FORMAT = 1
 MANIFEST = "dllm.json"
@@ -88,8 +89,9 @@ def read_folder(path: Path) -> Contents:
     return Contents(card, curriculum, tensors | personal, students)
 
 
-def version_of(curriculum: Curriculum, tensors: Tensors) -> str:
-    return _digest(save(tensors) + curriculum.exercises.to_csv().encode() + curriculum.q_matrix.indices.tobytes())[:16]
+def version_of(curriculum: Curriculum, tensors: Tensors, selection: Settings) -> str:
+    texts = curriculum.exercises.to_csv() + curriculum.concepts.to_csv() + selection.model_dump_json()
+    return _digest(save(tensors) + texts.encode() + curriculum.q_matrix.indices.tobytes())[:16]
 
 
 def _write_part(folder: Path, tables: dict[str, pd.DataFrame], tensors: Tensors, about: dict[str, Any]) -> None:
