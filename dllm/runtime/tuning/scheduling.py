@@ -19,9 +19,9 @@ MOST_PASSES = 1_000_000
 class Agenda(Searcher):
     """Hands out the waiting trials in order, a candidate at every noise level before the next, and then the finals."""
 
-    def __init__(self, sweep: Sweep, minutes: float | None):
+    def __init__(self, sweep: Sweep, minutes: float | None, at_once: int):
         super().__init__()
-        self.sweep, self.by_id = sweep, dict[str, Trial]()
+        self.sweep, self.by_id, self._at_once = sweep, dict[str, Trial](), at_once
         self._deadline = minutes and time.monotonic() + 60 * minutes
 
     @property
@@ -31,6 +31,8 @@ class Agenda(Searcher):
     def suggest(self, trial_id: str) -> Any:
         if self.out_of_time:
             return Searcher.FINISHED
+        if sum(trial.state == "running" for trial in self.by_id.values()) >= self._at_once:
+            return None
         if all(trial.ended for trial in self.sweep.trials):
             self.sweep.plan_finals()
         if trial := next((trial for trial in self.sweep.trials if trial.state == "waiting"), None):
@@ -99,12 +101,12 @@ class Recorder(tune.Callback):
         else:  # The time ran out.
             ours.state, ours.curve, ours.score = "waiting", [], None
 
-    def on_trial_error(self, iteration: int, trials: list, trial: TuneTrial, **info: Any) -> None:
-        ours, cause = self._by_id[trial.trial_id], str(trial.get_pickled_error() or "Its process died.")
-        ours.state, ours.score, ours.error = "failed", None, cause.strip().splitlines()[-1]
-        self._ended.append(ours)
-
     def on_step_end(self, iteration: int, trials: list, **info: Any) -> None:
-        """Here, since Tune would take an error in the calls above for a fault of the trial."""
-        while self._ended:
+        # Not `on_trial_error`, which Tune doesn't call for a trial whose reused actor couldn't be reset.
+        for trial in trials:
+            if trial.status == TuneTrial.ERROR and not (ours := self._by_id[trial.trial_id]).ended:
+                cause = str(trial.get_pickled_error() or "Its process died, or didn't answer.")
+                ours.state, ours.score, ours.error = "failed", None, cause.strip().splitlines()[-1]
+                self._ended.append(ours)
+        while self._ended:  # Here, since Tune would take an error in the calls above for a fault of the trial.
             self._on_end(self._ended.pop(0))

@@ -57,8 +57,11 @@ def search(
     on_end: Callable[[Trial], None],
 ) -> None:
     """`shards` are by noise level. Updates the record in place, and calls `on_end` as each trial ends."""
-    levels, agenda = _with_banks(sweep, shards, placement.outside_trials), Agenda(sweep, minutes)
-    with _tune_storage() as storage, patch.dict(os.environ, QUIET_TUNE):
+    levels, agenda = _with_banks(sweep, shards, placement.outside_trials), Agenda(sweep, minutes, placement.trials)
+    with (
+        _tune_storage() as storage,
+        patch.dict(os.environ, QUIET_TUNE, TUNE_MAX_PENDING_TRIALS_PG=str(placement.trials)),
+    ):
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # The record says what failed, and why.
         tune.run(
             tune.with_parameters(trial, sweep=sweep, levels=levels, workers=placement.workers),
@@ -67,7 +70,6 @@ def search(
             scheduler=HalvingByLevel(agenda),
             callbacks=[Recorder(agenda, on_end)],
             num_samples=-1,
-            max_concurrent_trials=placement.trials,
             reuse_actors=True,
             max_failures=RETRIES,
             raise_on_failed_trial=False,

@@ -20,7 +20,7 @@ def planned(count, reduction=3):
 
 def play(sweep, heights, minutes=None, most=100):
     """Runs trials one at a time, as Tune would. A curve rises to its height, by candidate and level."""
-    agenda, ended = Agenda(sweep, minutes), []
+    agenda, ended = Agenda(sweep, minutes, 1), []
     halving, recorder = HalvingByLevel(agenda), Recorder(agenda, ended.append)
     while len(ended) < most and (config := agenda.suggest(name := uuid4().hex)) != agenda.FINISHED:
         trial, height = SimpleNamespace(trial_id=name), heights[config["candidate"] - 1][config["noise"] > 0]
@@ -77,3 +77,13 @@ def test_the_time_budget_ends_the_search_once_there_is_a_winner():
     assert len(play(sweep, [(0.8, 0.7)] * 3, minutes=1e-12)) == 2
     assert sweep.winner() == 1
     assert [trial.state for trial in sweep.trials[2:]] == ["waiting"] * 4
+
+
+def test_a_trial_that_tune_gave_up_on_fails_and_frees_its_place():
+    agenda, ended = Agenda(planned(1), None, 1), []
+    assert agenda.suggest("first")
+    assert agenda.suggest("second") is None
+    lost = SimpleNamespace(trial_id="first", status="ERROR", get_pickled_error=lambda: None)
+    Recorder(agenda, ended.append).on_step_end(0, [lost])
+    assert [trial.state for trial in ended] == ["failed"]
+    assert agenda.suggest("second")["noise"] == 0.15

@@ -1,6 +1,8 @@
 import json
 import os
 import runpy
+import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -20,8 +22,10 @@ from dllm.errors import DllmError
 from dllm.evaluation.sweep.record import Sweep
 from dllm.files import files_in
 from dllm.runtime import tracking
+from dllm.runtime.local import SCRATCH_PREFIX
 from dllm.runtime.tuning import stage
 from dllm.runtime.tuning.folder import SweepFolder
+from dllm.runtime.tuning.scheduling import Recorder
 
 ROOT = Path(__file__).parents[3]
 # The first learns almost nothing, the second does well, the third is stopped, and the last diverges.
@@ -164,6 +168,22 @@ def test_the_job_registers_a_model_whose_tests_use_the_winning_weights(data, tmp
 
 
 @pytest.mark.full
+def test_a_trial_whose_process_dies_starts_again(swept, data, tmp_path, monkeypatch):
+    record, processes = Recorder.on_trial_result, []
+
+    def kill_the_first(recorder, *, result, **info):
+        record(recorder, result=result, **info)
+        processes.append(result["pid"])
+        if len(processes) == 1:
+            os.kill(result["pid"], signal.SIGKILL)
+
+    monkeypatch.setattr(Recorder, "on_trial_result", kill_the_first)
+    (trial,) = tune(data, tmp_path / "killed", noise_levels=[0], grid=RATES[1]).trials
+    assert len(set(processes)) == 2
+    assert (trial.state, trial.curve) == ("finished", swept[1].latest()[2, 0].curve)
+
+
+@pytest.mark.full
 def test_trials_of_two_workers_score_as_one_does_and_can_be_stopped(swept, data, tmp_path):
     sweep = tune(data, tmp_path / "two", workers=2, noise_levels=[0], grid=[RATES[1], RATES[2], RATES[0]])
     assert [trial.state for trial in sweep.trials] == ["finished", "stopped", "stopped"]
@@ -189,6 +209,9 @@ def test_the_command_resumes_on_s3_after_a_kill(data, s3_bucket, bare_environmen
             for process in family:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+    token = Path(next(line for line in lines if "asks for the token" in line).split()[-1])
+    assert token.parent.name.startswith(SCRATCH_PREFIX)
+    shutil.rmtree(token.parent)  # A killed command can't clear its cluster's folder.
     assert any(line.startswith("Ray's dashboard: http://127.0.0.1:") for line in lines)
 
     second = subprocess.run(command, timeout=600, **how)
