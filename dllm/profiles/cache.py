@@ -23,8 +23,6 @@ from dllm.profiles.parts import (
     write_part,
 )
 
-__all__ = ["Cache", "forget_students", "location"]
-
 READERS = 16
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from dllm.errors import DllmError
 from dllm.profiles import cache, logs
-from dllm.profiles.cache import Cache, forget_students, location
-from dllm.profiles.parts import digests, list_parts, read_part
+from dllm.profiles.cache import Cache, forget_students
+from dllm.profiles.parts import digests, list_parts, location, read_part
 from dllm.profiles.stage import ProfileSettings, make_profiles
 
 TEMPLATE = ProfileSettings(engine="template")
