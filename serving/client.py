@@ -34,7 +34,8 @@ def call(client: httpx.Client, method: str, path: str, body: dict | None = None)
         if reply.is_success:
             return reply.json()
         problem = f"got {reply.status_code}: {reply.text}"
-        if reply.status_code not in PASSING_FAULTS:
+        # The service's own refusals are JSON. Anything else comes from a proxy, as during a restart.
+        if reply.status_code not in PASSING_FAULTS and "json" in reply.headers.get("Content-Type", ""):
             break
     sys.exit(f"Error: {method} {path} {problem}")
 
