@@ -161,12 +161,22 @@ def running(app: ray_serve.Application, settings: ServeSettings) -> Iterator[Non
                 logging_config={"log_level": "WARNING", **QUIET},
                 controller_options={"runtime_env": {"env_vars": _proxy_environment(settings.host, private)}},
             )
-            ray_serve.run(app, name=APPLICATION)
+            _deploy(app)
             yield
         finally:
             ray_serve.delete(APPLICATION)
             if not ray_serve.status().applications:
                 _shut_down()
+
+
+def _deploy(app: ray_serve.Application) -> None:
+    try:
+        ray_serve.run(app, name=APPLICATION)
+    except RuntimeError as error:
+        # Serve's error leaves out the cause, which ends the traceback in a deployment's status.
+        status = ray_serve.status().applications.get(APPLICATION)
+        causes = [each.message.strip().rpartition("\n")[2] for each in status.deployments.values()] if status else []
+        raise DllmError(" ".join([str(error), *filter(None, causes)])) from None
 
 
 def _shut_down() -> None:
