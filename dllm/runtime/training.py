@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import ray
 import torch
 from ray.cloudpickle import dumps, loads
+from ray.exceptions import RayActorError
 from ray.train import RunConfig, ScalingConfig, WorkerGroupError, get_context
 from ray.train.torch import TorchTrainer, get_device
 from ray.train.v2._internal.execution.callback import ControllerCallback
@@ -137,5 +139,8 @@ def _fit(trainer: TorchTrainer, news: Queue, hear: Callable[[Any], None]) -> byt
                     hear(item)
             return run.result().return_value
         finally:
-            if controller.result():  # Its workers end with it.
+            if controller.result() and not run.done():
+                with suppress(RayActorError):  # It frees the workers' places, which killing it wouldn't, and exits.
+                    ray.get(controller.result().abort.remote())
+            if controller.result():
                 ray.kill(controller.result())
