@@ -56,4 +56,10 @@ def _encoding(content: Content) -> str:
     highest = together(len(content) // 32, *(partial(block.max, initial=0) for block in blocks))
     sampled = b"".join([block.data for block, byte in zip(blocks, highest, strict=True) if byte > 127][:SAMPLED_BLOCKS])
     cells = [cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", sampled)) if not cell.isascii()]
-    return chardet.detect(b"\n".join(cells), include_encodings=SPREADSHEET_ENCODINGS)["encoding"] or "utf-8"
+    guesses = chardet.detect_all(b"\n".join(cells), ignore_threshold=True, include_encodings=SPREADSHEET_ENCODINGS)
+    return max(guesses, key=_odds)["encoding"] or "utf-8"
+
+
+def _odds(guess: chardet.DetectionDict) -> float:
+    """chardet holds all code pages equally likely, so it reads Núñez as Cyrillic. Most files are in the Western one."""
+    return 2 * guess["confidence"] + 0.015 if guess["encoding"] == "Windows-1252" else guess["confidence"]
