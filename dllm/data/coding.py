@@ -38,6 +38,17 @@ def recoded(codes: np.ndarray, values: pd.Index) -> pd.Categorical:
     )
 
 
+def joined(left: pd.Categorical, separator: str, right: pd.Categorical) -> pd.Categorical:
+    """Each row's two cells as one. Where one is missing, the other stands alone."""
+    width = len(right.categories) + 1
+    codes, pairs = pd.factorize((left.codes.astype(np.int64) + 1) * width + right.codes + 1)
+    first, second = (
+        pd.Series(pd.Categorical.from_codes(own - 1, cells.categories)).astype("str")
+        for own, cells in zip(np.divmod(pairs, width), (left, right), strict=True)
+    )
+    return recoded(codes, pd.Index((first + separator + second).fillna(first).fillna(second)))
+
+
 def _kind(count: int) -> np.dtype:
     """The smallest type that pandas would keep so many codes in."""
     return np.min_scalar_type(-count - 2)

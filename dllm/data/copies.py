@@ -27,14 +27,14 @@ def without_copies(dataset: Dataset) -> Dataset:
 def find_copies(dataset: Dataset) -> np.ndarray:
     """The positions of the copies. Of two equal students, the copy is the one whose id sorts later."""
     responses, students = dataset.responses, len(dataset.students)
-    starts = np.searchsorted(responses.student, np.arange(students + 1))
-    if np.diff(starts).max(initial=0) < MIN_ANSWERS:
+    sizes = np.diff(responses.starts(students))
+    if sizes.max(initial=0) < MIN_ANSWERS:
         return np.empty(0, np.int64)
     cells = 2 * len(dataset.curriculum.exercises)
-    copy, original = _candidates(_sketches(responses, students, cells), np.diff(starts))
+    copy, original = _candidates(_sketches(responses, students, cells), sizes)
     involved, places = np.unique([copy, original], return_inverse=True)
     theirs = responses.of_students(involved)
-    marks = np.ones(len(theirs), bool), _cells(theirs), np.searchsorted(theirs.student, np.arange(len(involved) + 1))
+    marks = np.ones(len(theirs), bool), _cells(theirs), theirs.starts(len(involved))
     answers = sparse.csr_array(marks, shape=(len(involved), cells))
     own = answers[places[0]]
     own.sum_duplicates()

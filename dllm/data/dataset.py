@@ -45,6 +45,10 @@ class Responses:
         starts = np.unique(np.searchsorted(self.student, self.student[::BLOCK_ROWS]))
         return (self[start:end] for start, end in pairwise([*starts, len(self)]))
 
+    def starts(self, students: int) -> np.ndarray:
+        """The row at which each of so many students starts, and that at which the last ends."""
+        return np.searchsorted(self.student, np.arange(students + 1))
+
     def of_students(self, students: np.ndarray) -> Self:
         """The responses of these sorted, distinct students, who are renumbered from zero."""
         first = np.searchsorted(self.student, students)

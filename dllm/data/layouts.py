@@ -64,6 +64,11 @@ def _exact(positions: list[int], header: Sequence[str], name: str) -> list[int]:
     return [position for position in positions if header[position].lower() == name.lower()] or positions
 
 
+def is_coded(role: str) -> bool:
+    """Whether a column with this role, if it has one, is best held as codes."""
+    return role not in ("", "time", *MEASURES)
+
+
 def require_chosen(table: str, header: Sequence[str], how: ReadSettings) -> None:
     """Refuses a name in the setting `columns` that the header lacks."""
     for name in (*how.ignored, *(name for role, name in how.columns.items() if role != IGNORE)):
@@ -80,6 +85,8 @@ NAME = """name student_name pupil_name learner_name full_name names student's_na
     username élève étudiant schüler schülerin alumno alumna estudiante aluno aluna studente alunno leerling
     naam navn namn nimi elev uczeń öğrenci nom nombre nome имя фио ученик студент учень 姓名 学生 學生 学生姓名
     氏名 名前 生徒 이름 성명 학생 الاسم الطالب שם όνομα"""
+FIRST_NAME = "first_name forename given_name vorname prénom voornaam imię"
+LAST_NAME = "last_name surname family_name nachname apellido apellidos cognome sobrenome nazwisko фамилия"
 CLASS = """class class_name class_id section form classroom homeroom tutor_group reg_group period set klasse
     classe clase turma klas klasa класс 班级 班級 クラス 반"""
 GROUP = "group gender sex gruppe groupe grupo группа 性别 性別"
@@ -90,7 +97,7 @@ EXERCISE = """exercise exercise_id exer_id item_id question_id problem_id task_i
 CONCEPT = """concept concept_id concepts skill skill_id skill_name skills topic topic_id topic_name topics
     knowledge_code knowledge_component kc kc_id standard standards objective learning_objective strand
     attribute tags tag thema thème tema compétence kompetenz тема 知识点"""
-SCORE = "score mark marks points points_earned grade punkte"
+SCORE = "score mark marks points points_earned grade punkte score% mark% grade%"
 """Names of a column that may hold more than 1."""
 MAXIMUM = """maximum max max_score max_mark max_marks max_points maximum_score maximum_mark maximum_marks
     maximum_points out_of marks_out_of points_possible possible possible_points possible_marks marks_available
@@ -101,7 +108,7 @@ ABOUT_STUDENT = {"name": "name student_name full_name", "class": CLASS, "group":
 
 LOG = Layout(
     required={
-        "student": STUDENT,
+        "student": f"{STUDENT} {FIRST_NAME}",
         "exercise": EXERCISE,
         "correct": f"""correct is_correct correctness answered_correctly was_correct is_right right richtig correcto
             {SCORE} outcome result success passed label response resp""",
@@ -116,6 +123,8 @@ LOG = Layout(
         "maximum": MAXIMUM,
         "time": "time",
         "adaptive": "adaptive",
+        "first": FIRST_NAME,
+        "last": LAST_NAME,
         **ABOUT_STUDENT,
     },
 )

@@ -14,7 +14,7 @@ from dllm.data.account import Account
 from dllm.data.coding import coded
 from dllm.data.formats import READERS, extension
 from dllm.data.formats.cells import MAX_ROWS, Grid, Search, cell_text
-from dllm.data.layouts import MEASURES, key
+from dllm.data.layouts import is_coded, key
 from dllm.data.table import Part, Table, blank
 from dllm.data.threads import together
 from dllm.errors import DllmError
@@ -134,7 +134,7 @@ def _joined(bodies: list[pa.Table], roles: dict[int, str]) -> pd.DataFrame:
     def convert(name: str) -> pd.Series | pd.Categorical:
         column = body[name]
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-        if kind in (pa.string(), pa.large_string()) and roles.get(int(name), "") not in ("", "time", *MEASURES):
+        if kind in (pa.string(), pa.large_string()) and is_coded(roles.get(int(name), "")):
             return coded(column)
         return column.to_pandas(integer_object_nulls=True)
 

@@ -10,7 +10,11 @@ from dllm.data.columns import FLAGS, NO_NUMBER
 from dllm.data.settings import ReadSettings
 
 USUAL_CREDIT = 0.5
-EXCUSED = ["a", "ab", "abs", "absent", "away", "ill", "sick", "ex", "exc", "excused", "exempt", "krank", "缺考"]
+EXCUSED = [
+    *("a", "ab", "abs", "absent", "away", "ill", "sick", "ex", "exc", "excused", "exempt"),
+    *("krank", "fehlt", "abwesend", "entschuldigt", "absente", "malade", "dispensé", "dispensée", "ausente", "assente"),
+    *("afwezig", "ziek", "缺考", "欠席", "결석"),
+]
 UNANSWERED = [*NO_NUMBER, "", "?", "--", "blank", "skip", "skipped", "omitted", "missing", "dna", "not attempted"]
 EXPECTED = "0 or 1 (or true/false, yes/no)"
 NUMBER = r"\d+(?:[.,]\d*)?(?:e[+-]?\d+)?|[.,]\d+"
@@ -53,12 +57,13 @@ def is_right(shares: np.ndarray, how: ReadSettings) -> np.ndarray:
     return shares >= (how.credit or USUAL_CREDIT) - 1e-9
 
 
-def account_for(part_marks: int, blanks: int, how: ReadSettings, account: Account) -> None:
+def account_for(how: ReadSettings, account: Account, *, excused: int, part_marks: int, blanks: int) -> None:
+    account.note("Marks that say absent or excused, left out", int(excused))
     rule = f"from {how.credit or USUAL_CREDIT:.0%} of the maximum (see --credit)"
-    account.note(f"Part marks, which count as right {rule}", part_marks)
+    account.note(f"Part marks, which count as right {rule}", int(part_marks))
     fate = "counted as wrong" if how.blank == "wrong" else "left out as not answered (see --blank)"
-    account.note(f"Blank marks, {fate}", blanks)
-    account.blanks += blanks
+    account.note(f"Blank marks, {fate}", int(blanks))
+    account.blanks += int(blanks)
 
 
 def stands_out(points: np.ndarray) -> bool:

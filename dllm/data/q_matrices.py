@@ -49,6 +49,13 @@ def listed_pairs(table: Table, separator: str) -> Table:
     return Table.of(table.name, pairs.dropna().astype("str").drop_duplicates())
 
 
+def with_untagged(pairs: pd.DataFrame, exercises: pd.Index, account: Account) -> pd.DataFrame:
+    """The pairs, and one more for each exercise that has none."""
+    untagged = exercises.difference(pd.Index(pairs["exercise"]))
+    account.name(f"Exercises with no topic, put under {UNTAGGED!r}", untagged)
+    return pd.concat([pairs, pd.DataFrame({"exercise": untagged, "concept": UNTAGGED})])
+
+
 def split(cell: str, separator: str) -> list[str]:
     if items := re.fullmatch(LIST, cell):
         return ["".join(item) for item in re.findall(LISTED, items[1])]

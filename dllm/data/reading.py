@@ -13,10 +13,11 @@ from dllm.data.columns import ids, numbers
 from dllm.data.curricula import read_curriculum
 from dllm.data.dataset import Dataset, Responses
 from dllm.data.formats.cells import Search
-from dllm.data.layouts import LOG, PAIRS, STUDENT, Layout
+from dllm.data.grading import graded
+from dllm.data.layouts import LOG, PAIRS, Layout
 from dllm.data.loading import without_empty_rows
-from dllm.data.logs import graded, roster, student_ids
 from dllm.data.q_matrices import one_for_each
+from dllm.data.rosters import roster, student_ids
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import DataSource, load_responses, load_table, load_tables
 from dllm.data.table import Table
@@ -28,7 +29,7 @@ from dllm.errors import DllmError
 LIMITS = {"students": 50_000_000, "exercises": 5_000_000, "concepts": 100_000}
 OWN_LOG = Layout(
     {role: names for role, names in LOG.required.items() if role != "student"},
-    {"student": STUDENT.removesuffix(" id")} | LOG.optional,
+    {"student": LOG.required["student"].replace(" id ", " ")} | LOG.optional,
 )
 """One student's log, which needn't name them."""
 
@@ -56,14 +57,9 @@ def read_dataset(source: DataSource, how: ReadSettings = AUTOMATIC, account: Acc
         about = _roster(tables, log["student"].array, account)
         log = _once_each(log, account)
     exercise, exercises = log["exercise"].array, curriculum.exercises.index
-    responses = Responses(
-        student=log["student"].array.codes,
-        exercise=exercise.codes
-        if len(exercises) == len(exercise.categories)
-        else exercise.set_categories(exercises).codes,
-        correct=log["correct"].to_numpy(),
-        time=log["time"].to_numpy(),
-    )
+    if len(exercises) > len(exercise.categories):
+        exercise = exercise.set_categories(exercises)
+    responses = Responses(log["student"].array.codes, exercise.codes, log["correct"].to_numpy(), log["time"].to_numpy())
     return Dataset(students, curriculum, responses.sorted(), about)
 
 

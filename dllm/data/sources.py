@@ -16,8 +16,9 @@ from dllm.data.exports.download import Download
 from dllm.data.formats.cells import Search
 from dllm.data.layouts import LOG, TABLES, Layout, require_chosen
 from dllm.data.loading import load_files, load_frame, load_path, without_empty_rows
-from dllm.data.logs import log_tables, name_columns, refuse_shared_students
+from dllm.data.logs import log_tables, name_columns
 from dllm.data.q_matrices import read_q_matrix
+from dllm.data.rosters import refuse_shared_students
 from dllm.data.settings import ReadSettings
 from dllm.data.table import Table
 from dllm.data.tables import TableSource

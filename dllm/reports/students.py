@@ -55,7 +55,7 @@ class StudentPages:
         self.classes: list[str] = roster["class"].astype("str").fillna("").tolist()
         self.concepts = [Markup.escape(name) for name in dataset.curriculum.concepts["name"]]
         self._totals = roster[["marks", "maximum"]].to_numpy(float)
-        self._starts = np.searchsorted(dataset.responses.student, np.arange(len(self.ids) + 1))
+        self._starts = dataset.responses.starts(len(self.ids))
         self._concept_rank = np.argsort(natural_order(dataset.curriculum.concepts["name"]))
         self._exercises = dataset.curriculum.exercises.index.tolist()
         self._exercise_order = natural_order(self._exercises)

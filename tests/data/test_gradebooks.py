@@ -161,6 +161,73 @@ def test_a_student_called_max_under_the_row_of_maxima(files, read):
     }
 
 
+FULL_NAMES = MARKS.replace(",", " Lee,", 1).replace("Bob", "Bob Ray").replace("Cy", "Cy Fox").replace("Di", "Di Orr")
+SHUFFLED = "".join(reversed(MARKS.splitlines(keepends=True)))
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        (PLAIN + MAXIMA, "Max marks"),
+        (PLAIN + MAXIMA + "Average,0.7,0.7,1.5,2.3\n", "Max marks"),
+        (HEADER + MAXIMA + SHUFFLED, "Max marks"),
+        (HEADER + MAXIMA + MARKS + MAXIMA, "Max marks"),
+        (PLAIN + "Min,0,0,0,0\n", "Lowest"),
+    ],
+)
+def test_a_row_that_could_be_a_student_or_the_extremes_is_asked_about(files, read, text, label):
+    with pytest.raises(DllmError, match=f"could be a student's marks or the m..ima.*add a surname.*label it '{label}'"):
+        read(files({"marks.csv": text}))
+    name = "Max" if "Max" in label else "Min"
+    before, _, after = text.rpartition(name)
+    assert len(read(files({"marks.csv": f"{before}{name} B{after}"})).answers) == 6
+    assert read(files({"marks.csv": before + label + after})).answers == ANSWERS
+
+
+@pytest.mark.parametrize(
+    ("text", "students"),
+    [
+        (HEADER + FULL_NAMES + MAXIMA, 5),
+        (HEADER + MAXIMA + MARKS, 5),
+        (HEADER + MAXIMA.upper() + SHUFFLED, 5),
+        (HEADER + MAXIMA + TOPICS + SHUFFLED, 5),
+        (PLAIN + "\n" + MAXIMA, 5),
+        (PLAIN + MAXIMA + "Min,0,0,0,0\n", 5),
+        (with_column(PLAIN + MAXIMA, 1, "Class", *"AAAAA", ""), 5),
+        (with_column(PLAIN + MAXIMA, 0, "No.", *"12345", ""), 5),
+        (HEADER + MAXIMA + MARKS.replace("Cy", HEADER + MAXIMA + "Cy"), 5),
+        (with_column(PLAIN + MAXIMA, 1, "Class", *"AAAAAA"), 6),
+        (HEADER + MAXIMA + MAXIMA + MARKS, 6),
+        (HEADER + MAXIMA + MARKS.replace("Cy", MAXIMA + "Cy"), 6),
+        (HEADER + MAXIMA + MARKS + "Max,1,1,2,3\n", 6),
+    ],
+)
+def test_a_sheet_that_shows_whether_max_is_a_student(files, read, text, students):
+    assert len(read(files({"marks.csv": text})).answers) == students
+
+
+@pytest.mark.parametrize("header", ["Name,Q1,,Q2,,Total\n,a,b,a,b,\n", ",Q1,,Q2,,\nName,(a),(b),a),b),Total\n"])
+def test_parts_under_a_question_in_a_merged_cell(saved, read, header):
+    result = read(saved(header + with_column(MARKS, 5, 7, 3, 4, 2, 7)))
+    assert (result.answers, list(result.topics)) == (ANSWERS, ["Q1(a)", "Q1(b)", "Q2(a)", "Q2(b)"])
+    assert "Rows left out" not in result.text
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("Name,Q1,Q2\nAl,1,0\n", {"Al": "10"}),
+        ("Name,Q1 (4),Total\nAl,1,1\nBo,3,3\n", {"Al": "0", "Bo": "1"}),
+        ("Name,Quiz 1 (%),Quiz 2 %\nAl,80,45\nBo,30,25\n", {"Al": "10", "Bo": "00"}),
+        ("Name,Q1 Write 0.5 as a (%),Q2\nAl,2,1\nBo,0,0\n", {"Al": "11", "Bo": "00"}),
+        ("Name;Aufgabe 1;Aufgabe 2\nAl;1;fehlt\nBo;0;1\n", {"Al": "1", "Bo": "01"}),
+        ("Nom;Ex 1 /8;Ex 2 /12;Note /20\nAl;3,5;9;12,5\nBo;8;12;20\nCy;1;2;3\n", {"Al": "01", "Bo": "11", "Cy": "00"}),
+    ],
+)
+def test_small_sheets(files, read, text, answers):
+    assert read(files({"marks.csv": text})).answers == answers
+
+
 def test_the_roster(files, read):
     roster = read(files({"marks.csv": "ID,Name,Form,Gender,Q1,Q2\nMax,,,,2,3\n7,Al,7A,m,1,\n"})).roster
     assert roster.to_dict("index") == {"7": {"name": "Al", "class": "7A", "group": "m", "marks": 1, "maximum": 5}}

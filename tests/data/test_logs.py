@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from dllm.data import loading, reading, threads
 from dllm.data.coding import Codebook
 from dllm.data.fingerprint import fingerprint
 from dllm.data.formats import delimited, streaming
+from dllm.data.formats.text import read_text
 from dllm.data.reading import read_dataset, read_responses
 
 LOG = "student,exercise,correct\nAnn,e1,1\nBob,e1,0\nBob,e2,1\n"
@@ -36,6 +38,34 @@ def test_excels_encodings(files, read, encoding, names):
     result = read(files({"log.csv": text.encode(encoding)}))
     assert list(result.answers) == sorted([*ANSWERS, *names])
     assert "If names look wrong, give --encoding" in result.text
+
+
+def test_western_excel_with_a_name_or_two(files):
+    cells = ["José", "Zoë", "Müller", "Søren", "Núñez", "Hélène", "Anaïs", "Inês", "£5", "Cost in £"]
+    cells += ["O\N{RIGHT SINGLE QUOTATION MARK}Neil", "Year 7 \N{EN DASH} test", "\N{EM DASH}"]
+    for some in (*combinations(cells, 1), *combinations(cells, 2)):
+        text = LOG + "".join(f"{cell},e1,1\n" for cell in some)
+        assert read_text(files({"log.csv": text.encode("cp1252")}), None, whole=True)[0].decode() == text
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "students"),
+    [
+        ("Name,Surname", "Sam,Lee", "Sam,Kim", ["Sam Kim", "Sam Lee"]),
+        ("Last name,First name", "Lee,Sam", ",Sam", ["Sam", "Sam Lee"]),
+        ("Nom,Prénom", "Lee,Sam", "Lee,Al", ["Al Lee", "Sam Lee"]),
+        ("Student,Class", "Sam,7A", "Sam,7B", ["Sam (7A)", "Sam (7B)"]),
+        ("Student,Class", "s1,7A", "s1,7B", ["s1"]),
+        ("Student ID,Surname", "sam,Lee", "sam,Kim", ["sam"]),
+    ],
+)
+def test_two_students_with_one_name_in_a_log(files, read, header, first, second, students):
+    text = f"{header},Question,Correct\n{first},Q1,1\n{second},Q1,0\nzoe,,Q1,1\n"
+    assert list(read(files({"log.csv": text})).answers) == [*students, "zoe"]
+
+
+def test_a_score_in_percent_is_out_of_a_hundred(files, read):
+    assert read(files({"log.csv": "Student,Question,Score (%)\nAl,Q1,80\nAl,Q2,30\n"})).answers == {"Al": "10"}
 
 
 def test_an_encoding_that_shows_only_late_or_is_named(files, read):

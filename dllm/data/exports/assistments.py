@@ -4,8 +4,8 @@ import pandas as pd
 
 from dllm.data.columns import flags, ids, numbers, texts
 from dllm.data.exports.download import Download, Export, keep, tagged
+from dllm.data.grading import graded
 from dllm.data.layouts import Layout, key
-from dllm.data.logs import graded
 from dllm.data.q_matrices import distinct_pairs, listed_pairs
 from dllm.data.table import Table
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dllm.data.coding import recoded
+from dllm.data.coding import joined
 from dllm.data.columns import ids, numbers, per_row, texts
 from dllm.data.exports.download import Download, Export, keep, tagged
 from dllm.data.layouts import Layout
@@ -22,10 +22,7 @@ def steps(log: Table, download: Download) -> dict[str, Table]:
     marks = per_row(outcome, words.map(OUTCOMES).to_numpy(dtype=float), np.nan)
     log = keep(log.assign(correct=marks == 1), ~np.isnan(marks), "Rows left out, since they aren't graded", account)
     log = keep(log, ~blank(log.frame["step"]), "Rows left out, since they are of no step", account)
-    problem, step = ids(log, "problem"), ids(log, "step")
-    codes, pairs = pd.factorize(problem.codes.astype(np.int64) * len(step.categories) + step.codes)
-    problems, steps = np.divmod(pairs, max(len(step.categories), 1))
-    log = log.assign(exercise=recoded(codes, problem.categories[problems] + " / " + step.categories[steps]))
+    log = log.assign(exercise=joined(ids(log, "problem"), " / ", ids(log, "step")))
     if "timestamp" in log and (undated := int(blank(log.frame["timestamp"]).sum())):
         account.note("The order is that of the rows, since some have no time", undated)
         log = log.assign(timestamp=None, order=log.frame.index.to_numpy())

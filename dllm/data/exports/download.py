@@ -30,9 +30,8 @@ class Download:
     def table(self, name: str, layout: Layout) -> Table | None:
         """The one file that has the layout's columns."""
         search = Search([layout], ReadSettings(encoding=self.how.encoding))
-        texts = [
-            file for file in self.files if READERS[extension(file)] is delimited
-        ]  # Their headers are quick to see.
+        # Only a text file's header is quick to see.
+        texts = [file for file in self.files if READERS[extension(file)] is delimited]
         found = [file for file in texts if search.fitting(header_of(file, search))]
         if len(found) > 1:
             raise DllmError(f"There are two candidates for {name}: {found[0]} and {found[1]}. Keep one.")

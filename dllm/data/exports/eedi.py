@@ -1,6 +1,7 @@
 """Eedi's NeurIPS 2020 data: answers in train_data/, and their subjects and dates in metadata/."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,9 @@ DATES = Layout({"answer_id": "AnswerId", "timestamp": "DateAnswered"})
 
 def tables(log: Table, download: Download) -> dict[str, Table]:
     # Tasks 1 and 2 have one set of ids and metadata, and tasks 3 and 4 another.
-    task = re.search(r"task_([1-4])", Path(log.name).name)
-    same_task = ("task_1_2" if task[1] in "12" else "task_3_4") if task else ""
-    other_task = {"task_1_2": "task_3_4", "task_3_4": "task_1_2"}.get(same_task)
-    files = [file for file in download.files if not other_task or other_task not in file.name]
-    download = Download(files, download.how, download.account)
+    if task := re.search(r"task_([1-4])", Path(log.name).name):
+        others = "task_3_4" if task[1] in "12" else "task_1_2"
+        download = replace(download, files=[file for file in download.files if others not in file.name])
     log = _dated(log, download)
     if not (questions := download.table("q_matrix", QUESTIONS)):
         download.account.notes.append("There is no question_metadata file, so all questions share one concept.")

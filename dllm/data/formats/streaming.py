@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dllm.data.coding import Codebook
-from dllm.data.layouts import MEASURES
+from dllm.data.layouts import MEASURES, is_coded
 from dllm.data.threads import together
 
 BLOCK_BYTES = 2**21
@@ -82,7 +82,7 @@ class Numbers:
 
 
 def _keeper(first: pa.Array, role: str, parsed: tuple[str, ...], rows: int) -> Codebook | Numbers | Texts:
-    if role not in ("", "time", *MEASURES):
+    if is_coded(role):
         return Codebook()
     given = first.filter(pc.not_equal(first, ""))[:1000]
     for kind in (pa.float64(), *(MOMENTS if role == "timestamp" else ())) if len(given) and role in parsed else ():

@@ -8,7 +8,16 @@ import pandas as pd
 
 from dllm.data.gradebook.rows import Rows
 from dllm.data.gradebook.sheet import Sheet
-from dllm.data.gradebook.words import AMOUNT, LIKELY_MAXIMA, SCORED, STATED_MAXIMA, is_numbered, is_summary, maximum_in
+from dllm.data.gradebook.words import (
+    AMOUNT,
+    LIKELY_MAXIMA,
+    PERCENTAGES,
+    SCORED,
+    STATED_MAXIMA,
+    is_numbered,
+    is_summary,
+    maximum_in,
+)
 from dllm.data.layouts import key
 from dllm.data.marks import stands_out
 from dllm.data.q_matrices import SEPARATORS, split
@@ -84,13 +93,13 @@ def _is_total(points: np.ndarray, column: int, columns: list[int]) -> bool:
     """Whether a column is the sum of those just before or after it, or a percentage of all the others."""
     points = np.nan_to_num(points[~np.isnan(points[:, column])][:200])
     own, place = points[:, column], columns.index(column)
-    if len(set(own)) < 3 or len(own) < 5:
+    if len(set(own)) < 3 or (len(own) < 5 and own.max() < 10):  # A few small marks add up by chance.
         return False
     for run in (columns[:place][::-1], columns[place + 1 :]):
         if (np.isclose(points[:, run].cumsum(axis=1)[:, 1:], own[:, None]).mean(axis=0) >= 0.9).any():
             return True
     rest = points[:, [other for other in columns if other != column]].sum(axis=1)
-    return len(set(rest)) > 3 and len(columns) > 2 and np.corrcoef(rest, own)[0, 1] > 0.999
+    return len(own) >= 5 and len(set(rest)) > 3 and len(columns) > 2 and np.corrcoef(rest, own)[0, 1] > 0.999
 
 
 def topics_of(rows: Rows, columns: list[int]) -> list[list[str]]:
@@ -113,7 +122,10 @@ def maxima_of(sheet: Sheet, rows: Rows, columns: list[int]) -> tuple[np.ndarray,
     """Each exercise's maximum, and whether the sheet states it. Otherwise it is the highest mark."""
     marks = sheet.marks.at(np.ix_(rows.students, np.array(columns)))
     plain = np.where(np.isnan(marks.out_of), marks.points, np.nan)
-    stated = _in_headers([sheet.header[column] for column in columns])
+    titles = [sheet.header[column] for column in columns]
+    stated, in_percent = _in_headers(titles), np.array([bool(re.search(PERCENTAGES, title)) for title in titles])
+    if (plain[:, in_percent] > 10).any():  # Or else they are marks, for a question about percentages.
+        stated[in_percent] = 100
     for place, cell in enumerate(rows.heading("maximum")[columns]):
         if amount := re.fullmatch(rf"[^\d#-]*{AMOUNT}\D*", cell):  # 3, /3 or 3 marks
             stated[place] = float(amount[1].replace(",", "."))

@@ -28,7 +28,8 @@ def refuse_other_tables(sheet: Sheet, rows: Rows, columns: list[int]) -> None:
     in_rows = sheet.kinds[sheet.names_row] == "question" or all(name[0] in "Qq" and is_numbered(name) for name in names)
     in_words = sheet.marks.unreadable[np.ix_(named, sheet.naming)].any()
     binary = not (sheet.marks.points[np.ix_(rows.students, np.array(columns, int))] > 1).any()
-    if len(columns) < 2:
+    one_question = sheet.says_who and len(titles) == 1 and list(filter(is_numbered, sheet.header)) == titles
+    if len(columns) < 2 and not one_question:
         reason = "it needs at least two columns of marks. Letters need a row labelled Key"
     elif not sheet.says_who and not np.isnan(as_marks).any() and not (np.diff(as_marks) > 0).all():
         reason = "it has no row of exercises' names"

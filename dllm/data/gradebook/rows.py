@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
+from dllm.data.gradebook.namesakes import is_student, may_be_student
 from dllm.data.gradebook.sheet import Sheet
-from dllm.data.gradebook.words import DETAILS, FIRST_NAMES, words_of
+from dllm.data.gradebook.words import DETAILS
 from dllm.data.layouts import key
 
 LAST_ROWS = 6
@@ -17,7 +18,7 @@ class Rows:
         self._sheet = sheet
         self._start = max(sheet.names_row, sheet.title_row) + 1
         rows = np.flatnonzero(sheet.filled.any(axis=1))
-        rows = rows[rows != sheet.title_row]
+        rows = rows[(rows != sheet.title_row) & (rows != sheet.parts_row)]
         self.students = self._students(rows[rows >= self._start])
         """The rows that may be students', absent or not."""
         self._others = np.setdiff1d(rows, self.students)
@@ -28,16 +29,12 @@ class Rows:
     def heading(self, kind: str) -> np.ndarray:
         """Its cell in each column, or empty ones if there is no such row."""
         sheet = self._sheet
-        return np.where(sheet.margin, "", sheet.cells[self.headings[kind]] if kind in self.headings else "").astype(
-            object
-        )
+        cells = sheet.cells[self.headings[kind]] if kind in self.headings else ""
+        return np.where(sheet.margin, "", cells).astype(object)
 
     def _students(self, rows: np.ndarray) -> np.ndarray:
         sheet = self._sheet
-        # A sheet of several classes repeats its headings.
-        for heading in range(min(self._start + 3, len(sheet.cells))):
-            if heading < self._start or sheet.kinds[heading] not in ("other", ""):
-                rows = rows[(rows <= heading) | (sheet.cells[rows] != sheet.cells[heading]).any(axis=1)]
+        rows = np.setdiff1d(rows, self._repeated_headings(rows))
         plain = np.isin(sheet.kinds[rows], ["other", ""])
         words = sheet.marks.unreadable[:, ~sheet.margin].sum(axis=1) > (~sheet.margin).sum() / 2
         # Before the first student may come rows without a name, and rows of words that aren't chosen answers.
@@ -45,27 +42,20 @@ class Rows:
         if "key" in sheet.kinds:
             begun = plain & sheet.named[rows]
         certain = rows[plain & (np.cumsum(begun) > 0)] if begun.any() else rows[plain]
-        students = np.union1d(certain, [row for row in rows[~plain] if self._is_student(row, certain)]).astype(int)
+        students = np.union1d(certain, [row for row in rows[~plain] if is_student(sheet, row, certain)]).astype(int)
         return np.setdiff1d(students, self._computed(students)).astype(int)
 
-    def _is_student(self, row: int, students: np.ndarray) -> bool:
-        """Max, Mark and Min are names too. Such a row is a student's unless its numbers are what the label says."""
-        sheet, label = self._sheet, self._sheet.labels[row]
-        words = [word for word in words_of(label) if len(word) > 1]
-        if not sheet.named[row] or not len(students) or not set(words) <= set(FIRST_NAMES) or not words:
-            return False
-        columns = np.flatnonzero(~np.isnan(sheet.marks.points[row]) & ~sheet.margin)
-        identified = sheet.filled[row, list(sheet.who.values())].sum() > 1
-        if identified or students[0] < row < students[-1] or not len(columns):
-            return True
-        own, others = sheet.marks.points[row, columns], sheet.marks.points[np.ix_(students, columns)]
-        if key(label) == "min":
-            return bool((own != np.fmin.reduce(others)).any())
-        if sheet.kinds[row] != "maximum":
-            return bool((own <= np.fmax.reduce(others, initial=1)).mean() > 0.5)
-        second = row < students[0] and "maximum" in sheet.kinds[self._start : row]
-        below = (own < np.fmax.reduce(others)).sum() > max(1, len(own) / 5)
-        return bool(below or (own == 0).any() or second)
+    def _repeated_headings(self, rows: np.ndarray) -> list[int]:
+        """A sheet of several classes has them. But in the list of students, Max may be one with full marks."""
+        sheet, repeated = self._sheet, []
+        marked = ~np.isnan(sheet.marks.points[:, ~sheet.margin]).all(axis=1) & (sheet.kinds == "other")
+        for heading in range(min(self._start + 3, len(sheet.cells))):
+            if heading < self._start or sheet.kinds[heading] not in ("other", ""):
+                for row in rows[(rows > heading) & (sheet.cells[rows] == sheet.cells[heading]).all(axis=1)]:
+                    in_the_list = (marked[row - 1] or row - 1 == heading) and row - 1 not in repeated
+                    if not (in_the_list and may_be_student(sheet, row)):
+                        repeated.append(row)
+        return repeated
 
     def _computed(self, students: np.ndarray) -> list[int]:
         """Whatever they are called, the last rows are summaries if they hold the rest's sums, means or percentages."""

@@ -1,5 +1,6 @@
 """A gradebook's cells, its header, and the columns that say who each student is."""
 
+import re
 from functools import cached_property
 from typing import NoReturn
 
@@ -9,7 +10,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from dllm.data.columns import texts
 from dllm.data.formats.cells import HEADER_ROWS
-from dllm.data.gradebook.words import ASIDES, COUNTERS, NAMING, WHO, is_numbered, is_summary, row_kind
+from dllm.data.gradebook.words import ASIDES, COUNTERS, NAMING, PART, WHO, is_numbered, is_summary, row_kind
 from dllm.data.layouts import key, require_chosen
 from dllm.data.marks import Marks
 from dllm.data.settings import ReadSettings
@@ -51,11 +52,26 @@ class Sheet:
 
     @cached_property
     def header(self) -> list[str]:
-        titles, names = self.cells[self.title_row], self.cells[self.names_row]
+        titles, names = self.cells[self.title_row].copy(), self.cells[self.names_row]
+        if self.parts_row is not None:
+            questions, parts = pd.Series(titles, dtype="str").replace("", None).ffill(), self.cells[self.parts_row]
+            for column in np.flatnonzero(self.filled[self.parts_row] & questions.notna()).tolist():
+                if part := re.fullmatch(PART, parts[column]):
+                    titles[column] = f"{questions[column]}({part[1]})"
         return [
             names[column] or title if column in self.who.values() else title or names[column]
             for column, title in enumerate(titles)
         ]
+
+    @cached_property
+    def parts_row(self) -> int | None:
+        """The row of a, b, c under questions' numbers in merged cells."""
+        row = self.title_row + 1
+        if row == len(self.cells) or (self.named[row] and row != self.names_row):
+            return None
+        under_a_gap = self.cells[row, self.filled[row] & ~self.filled[self.title_row] & ~self.margin]
+        parts = [bool(re.fullmatch(PART, cell)) for cell in under_a_gap if not is_summary(cell)]
+        return row if parts and all(parts) else None
 
     @cached_property
     def asides(self) -> np.ndarray:
@@ -125,6 +141,7 @@ class Sheet:
 
         def merit(row: int) -> tuple[int, int, bool]:
             titles = {cell for cell in self.cells[row, ~self.margin] if cell and not is_summary(cell)}
+            titles -= {title for title in titles if title.islower() and re.fullmatch(PART, title)}
             return len(titles), sum(map(is_numbered, titles)), row == self.names_row
 
         rows = [row for row in range(end) if row == self.names_row or self.kinds[row] == "question"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dllm.data.account import Account
 from dllm.data.gradebook.sheet import Sheet
-from dllm.data.logs import refuse_shared_students
+from dllm.data.rosters import refuse_shared_students
 from dllm.data.table import Table
 
 

@@ -3,15 +3,28 @@
 import re
 from functools import lru_cache
 
-from dllm.data.layouts import CLASS, CONCEPT, EXERCISE, GROUP, MAXIMUM, NAME, STUDENT_ID, Layout, key, keys
+from dllm.data.layouts import (
+    CLASS,
+    CONCEPT,
+    EXERCISE,
+    FIRST_NAME,
+    GROUP,
+    LAST_NAME,
+    MAXIMUM,
+    NAME,
+    STUDENT_ID,
+    Layout,
+    key,
+    keys,
+)
 
 WHO = Layout(
     {},
     {
         "name": f"{NAME} surname_forename last_name_first_name name_vorname nom_prénom nom_et_prénom student",
         "student": f"{STUDENT_ID} student id sis_user_id",
-        "first": "first_name forename given_name first vorname prénom voornaam imię",
-        "last": "last_name surname family_name last nachname apellido apellidos cognome sobrenome nazwisko фамилия",
+        "first": f"{FIRST_NAME} first",
+        "last": f"{LAST_NAME} last",
         "class": CLASS,
         "group": GROUP,
         "email": "email email_address",
@@ -53,11 +66,13 @@ ROW_LABELS = {
     "key": keys("key answer answers answer_key correct_answer correct_answers solution lösung"),
     "question": keys(f"{EXERCISE} q qn qu questions items exercises question#"),
 }
-FIRST_NAMES = ("max", "mark", "marks", "min", "sum", "suma", "soma")
-"""Labels that are people's names too."""
 
 NUMBERED = r"(?i)(?:[^\W\d]{1,12}[ ._#-]{0,2})?\d{1,6}(?:[ ._-]?\(?(?:[a-z]|[ivx]{1,4}|\d{1,3})\)?){0,2}[.)]?"
 """Q1, 3b, Item 12, 4(a)(ii)."""
+PART = r"(?i)\(?([a-h]|[ivx]{1,4})[.)]?"
+"""A question's part, under its number."""
+PERCENTAGES = r"(\d\w?\s+%|[(\[]%[)\]])$"
+"""The end of a title such as `Quiz 1 (%)`."""
 SCORED = r"(?i)\[score\]$|^points - "
 """How Google's and Microsoft's forms mark the column of an answer's score, beside the answer's own."""
 AMOUNT = r"(\d+(?:[.,]\d+)?)"

@@ -1,0 +1,126 @@
+"""One sheet's marks, and the account of how they were read."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from xlsxwriter.utility import xl_col_to_name
+
+from dllm.data.account import Account, examples
+from dllm.data.gradebook.exercises import columns_left_out, maxima_of, topics_of
+from dllm.data.gradebook.recognition import refuse_other_tables
+from dllm.data.gradebook.rows import Rows
+from dllm.data.gradebook.sheet import Sheet
+from dllm.data.gradebook.students import students_of
+from dllm.data.marks import account_for
+from dllm.errors import DllmError
+
+ROLE_WORDS = {"student": "the student's id", "first": "first name", "last": "last name"}
+
+
+class Page(NamedTuple):
+    """What one sheet says."""
+
+    students: pd.DataFrame
+    shares: pd.DataFrame
+    """Students by exercises: each mark as a share of the maximum, or NaN."""
+    topics: pd.DataFrame
+
+
+def read_page(sheet: Sheet, account: Account) -> Page:
+    rows = Rows(sheet)
+    if not len(rows.students):
+        raise DllmError(f"{sheet.name} has no responses.")
+    left_out = columns_left_out(sheet, rows)
+    columns = [column for column in range(len(sheet.header)) if column not in {*left_out, *sheet.who.values()}]
+    refuse_other_tables(sheet, rows, columns)
+    maximum, stated = maxima_of(sheet, rows, columns)
+    answers, topics = _key(sheet, rows, columns), topics_of(rows, columns)
+    shares, blank = _shares(sheet, rows, columns, maximum, answers)
+    maximum[(answers != "") & ~stated] = 1
+    present = ~np.isnan(shares).all(axis=1)
+    students = students_of(sheet, rows.students, present)
+    students["marks"], students["maximum"] = np.nansum(shares * maximum, axis=1).round(6), maximum.sum()
+
+    blank &= present[:, None]
+    excused, partial = (np.isnan(shares) & ~blank)[present], (shares > 0) & (shares < 1)
+    account_for(sheet.how, account, excused=excused.sum(), part_marks=partial.sum(), blanks=blank.sum())
+    if sheet.how.blank == "wrong":
+        shares[blank] = 0
+
+    names, described = _exercise_ids(sheet, columns), {}
+    for place, column in enumerate(columns):
+        scale = f"out of {maximum[place]:g}" + ("" if stated[place] or maximum[place] == 1 else " (its highest mark)")
+        facts = [f"right if {answers[place]!r}" if answers[place] else scale]
+        facts += [f"on {examples(topics[place])}"] * bool(topics[place])
+        facts += [f"{blank[:, place].sum():,} blank"] * bool(blank[:, place].any())
+        facts += [f"as {names[place]!r}"] * (names[place] != sheet.title(column))
+        described[column] = f"an exercise, {', '.join(facts)}"
+    _account_for_layout(sheet, rows, described, left_out, account)
+    assumed = [sheet.title(column) for column in np.array(columns)[~stated & (maximum > 1)]]
+    account.name("Exercises with no stated maximum, for which the highest mark stands", assumed)
+
+    pairs = [(name, topic) for name, own in zip(names, topics, strict=True) for topic in own]
+    kept = present | sheet.named[rows.students]
+    return Page(
+        students[kept], pd.DataFrame(shares[kept], columns=names), pd.DataFrame(pairs, columns=["exercise", "concept"])
+    )
+
+
+def _account_for_layout(
+    sheet: Sheet, rows: Rows, exercises: dict[int, str], left_out: dict[int, str], account: Account
+) -> None:
+    described = exercises | {column: ROLE_WORDS.get(role, role) for role, column in sheet.who.items()}
+    described |= {column: f"left out, since {reason}" for column, reason in left_out.items()}
+    used = sheet.filled.any(axis=0)
+    account.columns += [f"{sheet.title(column)!r}: {described[column]}" for column in sorted(described) if used[column]]
+    for kind, row in rows.headings.items():
+        account.columns.append(f"Row {_row_name(sheet, row)} gives each exercise's {kind}.")
+    account.name("Rows left out, being titles or summaries", [_row_name(sheet, row) for row in rows.unused])
+    account.name("Columns left out", [sheet.title(column) for column in left_out if used[column]])
+
+
+def _key(sheet: Sheet, rows: Rows, columns: list[int]) -> np.ndarray:
+    """Each exercise's right answer, if its cells hold what was chosen. A key may also stand over marks."""
+    answers, block = rows.heading("key")[columns], np.ix_(rows.students, np.array(columns))
+    if "key" not in rows.headings:
+        return answers
+    cells = pd.DataFrame(sheet.cells[block]).map(str.casefold).to_numpy()
+    marked = ~np.isnan(sheet.marks.points[block])
+    if np.isin(cells[marked], ["0", "1"]).all():
+        answers[marked.any(axis=0)] = ""
+    matched = (cells == [answer.casefold() for answer in answers]).any(axis=0)
+    return np.where(matched | sheet.marks.unreadable[block].any(axis=0), answers, "")
+
+
+def _shares(
+    sheet: Sheet, rows: Rows, columns: list[int], maximum: np.ndarray, answers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each mark as a share of its maximum, and which cells are blank."""
+    block = np.ix_(rows.students, np.array(columns))
+    marks = sheet.marks.at(block)
+    shares, unreadable = marks.shares(maximum), marks.unreadable.copy()
+    blank = np.isnan(shares) & ~marks.excused & ~unreadable
+    for place in np.flatnonzero(answers):
+        chosen = pd.Series(sheet.cells[rows.students, columns[place]], dtype="str").str.casefold()
+        given = ~blank[:, place] & ~(marks.excused[:, place] & (chosen != "a")).to_numpy()
+        right = (chosen == answers[place].casefold()).to_numpy()
+        shares[:, place], unreadable[:, place] = np.where(given | right, right, np.nan), False
+    for row, place in np.argwhere(unreadable | (shares > 1)):
+        expected = f"a mark from 0 to {maximum[place]:g}, a blank, or 'absent'"
+        sheet.refuse(rows.students[row], columns[place], expected)
+    return shares, blank
+
+
+def _exercise_ids(sheet: Sheet, columns: list[int]) -> list[str]:
+    """Columns with one title are told apart by their letters."""
+    counts = Counter(map(sheet.title, columns))
+    return [
+        sheet.title(column) + f" (column {xl_col_to_name(column)})" * (counts[sheet.title(column)] > 1)
+        for column in columns
+    ]
+
+
+def _row_name(sheet: Sheet, row: int) -> str:
+    return f"{row + sheet.first_number} ({next(filter(None, sheet.cells[row]))[:40]})"
