@@ -20,7 +20,7 @@ from dllm.model import Model
 from dllm.reports import tables
 from dllm.reports.engineer import engineer_values
 from dllm.reports.exercises import exercise_values
-from dllm.reports.folder import check_report_destination, report_folder
+from dllm.reports.folder import REPORT
 from dllm.reports.page import natural_key, render
 from dllm.reports.students import StudentPages
 from dllm.reports.teacher import teacher_values
@@ -47,7 +47,7 @@ USUAL = ReportSettings()
 
 def write_report(model: Model, out: Location, settings: ReportSettings = USUAL) -> None:
     """Writes the folder whole or not at all. Its index.html says what the model couldn't give, and why."""
-    check_report_destination(out)
+    REPORT.check(out)
     asked, bank, held = _positions(model, settings.students), model.predictor.bank, len(model.students)
     covered = np.union1d(np.arange(min(held, MOST_STUDENTS)), asked)
     review = standing = comparison = None
@@ -64,7 +64,7 @@ def write_report(model: Model, out: Location, settings: ReportSettings = USUAL) 
 
     answered_only = not settings.formats and len(covered) * len(model.curriculum.concepts) > tables.MOST_MASTERY_ROWS
     exports = _tables(model, standing, review, answered_only)
-    with report_folder(out) as folder:
+    with REPORT.writing(out) as folder:
         pages: dict[str, dict[str, Any]] = {}
         if bank and standing:
             with_files = np.arange(held) if held <= MOST_STUDENT_FILES else np.searchsorted(covered, asked)

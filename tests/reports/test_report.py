@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.reports import Class, gradebook, interval_coverage, simulate_class
 from typer.testing import CliRunner
 
 import dllm
-from benchmarks.reports import Class, gradebook, interval_coverage, simulate_class
 from dllm.cli.main import app
 from dllm.data.account import Account
 from dllm.data.formats.cells import Search
@@ -19,7 +19,7 @@ from dllm.data.simulation import SimulationSettings, simulate
 from dllm.errors import DllmError
 from dllm.files import files_in, replacing
 from dllm.reports import report, tables
-from dllm.reports.folder import check_report_destination, report_folder
+from dllm.reports.folder import REPORT
 from dllm.reports.report import ReportSettings, write_report
 
 
@@ -69,21 +69,22 @@ def test_a_report_replaces_only_an_untouched_report(class_report, tmp_path):
     for name in ("notes.txt", "students/mine.html", "mastery.xlsx"):
         before = (out / name).read_bytes() if (out / name).exists() else None
         (out / name).write_text("mine")
-        with pytest.raises(DllmError, match=f"{name} would be lost"):
-            check_report_destination(out)
+        with pytest.raises(DllmError, match=f"{name}, which would be lost"):
+            REPORT.check(out)
         (out / name).write_bytes(before) if before else (out / name).unlink()
     with pytest.raises(DllmError, match="it is a file"):
-        check_report_destination(out / "index.html")
-    with pytest.raises(DllmError, match=r"out/.* would be lost"):
-        check_report_destination(tmp_path)
+        REPORT.check(out / "index.html")
+    with pytest.raises(DllmError, match=r"out/.*, which would be lost"):
+        REPORT.check(tmp_path)
 
-    with pytest.raises(DllmError, match=r"late\.txt"), report_folder(out):
+    with pytest.raises(DllmError, match=r"late\.txt"), REPORT.writing(out):
         (out / "late.txt").write_text("saved meanwhile")
     (out / "late.txt").unlink()
     assert listing(out) == listing(class_report)
-    with report_folder(out) as draft:
+    with REPORT.writing(out) as draft:
         (draft / "index.html").write_text("new")
     assert listing(out) == {"index.html"}
+    assert out.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.full
@@ -91,11 +92,11 @@ def test_a_report_on_s3_is_as_careful(class_model, s3_bucket):
     out = f"{s3_bucket}/report"
     write_report(class_model, out, ReportSettings(formats=["csv"]))
     assert {"index.html", "mastery.csv"} < set(files_in(out))
-    check_report_destination(out)
+    REPORT.check(out)
     with replacing(f"{out}/notes.txt") as draft:
         draft.write_text("mine")
-    with pytest.raises(DllmError, match=r"notes\.txt would be lost"):
-        check_report_destination(out)
+    with pytest.raises(DllmError, match=r"notes\.txt, which would be lost"):
+        REPORT.check(out)
 
 
 def test_a_large_cohort_gets_lean_tables_and_the_pages_asked_for(class_model, tmp_path, monkeypatch):

@@ -33,13 +33,13 @@ def report(
     from dllm.errors import DllmError
     from dllm.files import exists
     from dllm.model.folder import MANIFEST
-    from dllm.reports.folder import check_report_destination
+    from dllm.reports.folder import REPORT
     from dllm.reports.report import ReportSettings, write_report
 
     given = {"threshold": threshold, "students": students, "formats": formats, "keep_copies": keep_copies}
     chosen = ReportSettings.parse(options.gather_settings(None, None, **given))
     training = options.gather_settings(settings, assignments, recipe=recipe, seed=seed, read=read or None)
-    check_report_destination(out)
+    REPORT.check(out)
     if not (source.startswith(("models:", "runs:")) or exists(posixpath.join(source, MANIFEST))):
         model = api.train(source, **training)
     elif training:
