@@ -9,7 +9,7 @@ import pandas as pd
 
 from dllm.data.formats import WRITERS
 from dllm.errors import DllmError
-from dllm.files import Location, absolute, check_writable, exists, is_folder, is_url, replacing
+from dllm.files import Location, absolute, check_writable, exists, in_registry, is_folder, replacing
 
 TableSource = Location | pd.DataFrame | Iterable[Mapping[str, Any]]
 
@@ -31,7 +31,7 @@ def check_output(location: Location, *inputs: Location | None) -> None:
     check_writable(location)
     if is_folder(location):
         raise DllmError(f"Can't write {location}: it is a folder.")
-    sources = [source for source in inputs if source and (not is_url(source) or str(source).startswith("s3:"))]
+    sources = [source for source in inputs if source and not in_registry(source)]
     if exists(location) and any(whole.is_relative_to(absolute(source)) for source in sources):
         raise DllmError(f"Can't write {location}: it is among the inputs, and would be lost. Choose another --out.")
 

@@ -19,6 +19,11 @@ def is_url(location: Location) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+]+:/", os.fspath(location)) is not None
 
 
+def in_registry(location: Location) -> bool:
+    """Whether it is an MLflow URI, which only the runtime can open."""
+    return os.fspath(location).startswith(("models:", "runs:"))
+
+
 def absolute(location: Location) -> str:
     """The location in full, fit to store, compare or print. A URL that could hold a secret is refused."""
     return str(_parse(location))

@@ -12,7 +12,8 @@ from scipy import sparse
 from dllm.data.dataset import Curriculum, Responses
 from dllm.diagnosis.predictor import Tensors
 from dllm.errors import DllmError
-from dllm.files import Location, check_writable, exists, files_in, is_folder, replacing
+from dllm.files import Location, replacing
+from dllm.files.folders import check_replaceable
 from dllm.model.card import Card
 from dllm.model.students import Students
 from dllm.settings import Settings
@@ -43,15 +44,7 @@ class Contents(NamedTuple):
 
 def check_destination(path: Location) -> None:
     """Saving replaces a whole folder, so refuses one that holds anything but a model."""
-    check_writable(path)
-    if not exists(path):
-        return
-    if not is_folder(path):
-        raise DllmError(f"Can't save a model as {path}: it is a file, and a model is a folder.")
-    names = files_in(path)
-    for name in names:
-        if not (MANIFEST in names and name in REPLACEABLE) and Path(name).name != ".DS_Store":
-            raise DllmError(f"Can't save a model in {path}: it holds {name}, which would be lost.")
+    check_replaceable(path, "a model", MANIFEST, lambda: REPLACEABLE)
 
 
 def write_folder(path: Location, contents: Contents) -> None:

@@ -3,4 +3,3 @@
 from dllm.files.folders import SealedFolder
 
 REPORT = SealedFolder("a report", ".dllm-report.json")
-check_report_destination = REPORT.check

@@ -1,12 +1,12 @@
 """Finds a model by what a user calls it."""
 
-from dllm.files import Location
+from dllm.files import Location, in_registry
 from dllm.model import Model
 
 
 def load(model: Location) -> Model:
     """Loads a model folder, on a disk or on S3, or an MLflow URI such as `models:/algebra@champion`."""
-    if str(model).startswith(("models:", "runs:")):
+    if in_registry(model):
         from dllm.runtime.tracking import load_model
 
         return load_model(str(model))

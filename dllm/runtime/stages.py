@@ -118,14 +118,14 @@ def _model_folder(settings: RunSettings) -> str:
 
 
 def _report_folder(settings: RunSettings) -> str:
-    from dllm.reports.folder import check_report_destination
+    from dllm.reports.folder import REPORT
 
     model = settings.path("out")
     folder = absolute(settings.report or f"{model}-report")
     if PurePosixPath(folder).is_relative_to(model) or PurePosixPath(model).is_relative_to(folder):
         raise DllmError(f"The report needs a folder of its own, apart from the model's: {folder} isn't one.")
     refuse_temporary(folder, "The report")
-    check_report_destination(folder)
+    REPORT.check(folder)
     return folder
 
 

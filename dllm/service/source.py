@@ -6,14 +6,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from dllm.errors import DllmError
-from dllm.files import absolute, filesystem, is_url
+from dllm.files import absolute, filesystem, in_registry, is_url
 from dllm.model import Model
 from dllm.model.folder import MANIFEST, STUDENTS
 from dllm.runtime import models, tracking
-
-
-def in_registry(source: str) -> bool:
-    return source.startswith(("models:", "runs:"))
 
 
 class Release(NamedTuple):

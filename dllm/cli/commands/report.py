@@ -31,7 +31,7 @@ def report(
 
     from dllm import api
     from dllm.errors import DllmError
-    from dllm.files import exists
+    from dllm.files import exists, in_registry
     from dllm.model.folder import MANIFEST
     from dllm.reports.folder import REPORT
     from dllm.reports.report import ReportSettings, write_report
@@ -40,7 +40,7 @@ def report(
     chosen = ReportSettings.parse(options.gather_settings(None, None, **given))
     training = options.gather_settings(settings, assignments, recipe=recipe, seed=seed, read=read or None)
     REPORT.check(out)
-    if not (source.startswith(("models:", "runs:")) or exists(posixpath.join(source, MANIFEST))):
+    if not (in_registry(source) or exists(posixpath.join(source, MANIFEST))):
         model = api.train(source, **training)
     elif training:
         raise DllmError(f"{source} is a trained model, so options for reading data and for training don't apply.")
