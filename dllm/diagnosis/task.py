@@ -20,25 +20,24 @@ from dllm.diagnosis.shard import Shard
 from dllm.diagnosis.tallies import Tallies, tally_exercises
 from dllm.training.collective import count_each, total
 from dllm.training.loop import Task
-from dllm.training.parts import parts_of, released
+from dllm.training.parts import released
 from dllm.training.validation import validation_metrics
 
 
 class Layout:
-    """A worker's answers, laid out for the network: in one graph, and in tallies for each part of its students."""
+    """A worker's answers, laid out for the network: the graph, and for each part of it, tallies and masks."""
 
     def __init__(self, responses: Responses, shard: Shard, device: torch.device):
-        students, shares = len(shard.students), row_shares(shard.curriculum.q_matrix)
-        self.graph = Subgraphs(responses, students, shares.shape[0], device)
-        self.masking = Masking(responses, shard.students.start, shard.ordered, device)
-        self.parts = parts_of(responses, students, device)
-        self.tallies = [Tallies(part.take(responses), len(part), shares, shard.ordered, device) for part in self.parts]
-
-    def by_part(self, rows: Tensor) -> tuple[Tensor, ...]:
-        return rows.split([len(tallies.student) for tallies in self.tallies])
+        shares = row_shares(shard.curriculum.q_matrix)
+        self.graph = Subgraphs(responses, len(shard.students), shares.shape[0], device)
+        self.tallies, self.maskings = [], []
+        for part in self.graph.ranges:
+            rows = part.take(responses)
+            self.tallies.append(Tallies(rows, len(part), shares, shard.ordered, device))
+            self.maskings.append(Masking(rows, shard.students.start + part.start, shard.ordered, device))
 
     def by_students(self, vectors: Tensor) -> tuple[Tensor, ...]:
-        return vectors.split([len(part) for part in self.parts])
+        return vectors.split([len(part) for part in self.graph.ranges])
 
 
 class NetworkTask(Task):
@@ -71,8 +70,8 @@ class NetworkTask(Task):
 
     def forward(self, batch: tuple[int, int, int]) -> Tensor:
         layout = self.layout
-        mask = layout.masking.draw(*batch)
-        view, start = View(layout.graph, mask.visible.float()), self.encoder.start()
+        visible, targets = zip(*(masking.draw(*batch) for masking in layout.maskings), strict=True)
+        view, start = View(layout.graph, torch.cat(visible).float()), self.encoder.start()
         state, students, exercises = self._encode(view, start)
 
         def loss_of(tallies: Tallies, visible: Tensor, target: Tensor, students: Tensor, exercises: Tensor) -> Tensor:
@@ -82,7 +81,7 @@ class NetworkTask(Task):
             logits = self.network(replace(state, vectors=exercises), students, features, student, exercise)
             return binary_cross_entropy_with_logits(logits, tallies.correct[rows], reduction="sum")
 
-        parts = layout.tallies, layout.by_part(view.weights), layout.by_part(mask.target)
+        parts = layout.tallies, layout.graph.by_part(view.weights), targets
         losses = [
             released(partial(loss_of, *part), own, exercises.fused, weights=self.network.parameters())
             for own, *part in zip(layout.by_students(students.fused), *parts, strict=True)
@@ -91,7 +90,7 @@ class NetworkTask(Task):
         if self.alignment.settings.relation:
             with torch.no_grad():
                 augmented = self.alignment.augment(view, *batch).propagate(None, start, self.layers)
-        loss = torch.stack(losses).sum() / total(mask.target.sum()).clamp(min=1)
+        loss = torch.stack(losses).sum() / total(torch.cat(targets).count_nonzero()).clamp(min=1)
         return loss + self.alignment(students, exercises, augmented, *batch)
 
     def validate(self) -> dict[str, float]:
@@ -99,7 +98,7 @@ class NetworkTask(Task):
 
     def validation_logits(self) -> np.ndarray:
         (state, students), layout, logits = self._with_all_visible(), self.layout, []
-        for part, tallies, own in zip(layout.parts, layout.tallies, layout.by_students(students), strict=True):
+        for part, tallies, own in zip(layout.graph.ranges, layout.tallies, layout.by_students(students), strict=True):
             rows = part.take(self.validation)
             logits.append(self.network.predict(state, own, tallies, rows.student, rows.exercise))
         return np.concatenate(logits)
@@ -116,5 +115,5 @@ class NetworkTask(Task):
     def _encode(self, view: View, start: Tensor) -> tuple[ExerciseState, Vectors, Vectors]:
         student_nodes, exercise_nodes, sent = view.propagate(None, start, self.layers)
         exercises = self.encoder.fusion(exercise_nodes)
-        tallied = tally_exercises(self.layout.tallies, self.layout.by_part(view.weights), self.encoder.shares)
+        tallied = tally_exercises(self.layout.tallies, view.graph.by_part(view.weights), self.encoder.shares)
         return ExerciseState(sent, exercises.fused, *tallied), self.network.fusion(student_nodes), exercises

@@ -6,9 +6,10 @@ from torch_geometric.nn import LGConv
 from dllm.data.dataset import Responses
 from dllm.diagnosis.alignment import Alignment, AlignmentSettings
 from dllm.diagnosis.graph import Subgraphs, View, receive
+from dllm.training.parts import ROWS_AT_ONCE
 from dllm.training.shards import BLOCK, StudentRange
 
-STUDENTS, EXERCISES = BLOCK + 12, 9
+STUDENTS, EXERCISES = BLOCK + 100, 9
 
 
 @pytest.fixture
@@ -18,8 +19,9 @@ def responses():
     return Responses(student, exercise, rng.random(600) < 0.6, np.zeros(600))
 
 
-@pytest.fixture
-def view(responses):
+@pytest.fixture(params=[300, 1000], ids=["in parts", "whole"])
+def view(responses, request, monkeypatch):
+    monkeypatch.setitem(ROWS_AT_ONCE, "cpu", request.param)
     graph = Subgraphs(responses, STUDENTS, EXERCISES, torch.device("cpu"))
     return View(graph, torch.tensor(np.random.default_rng(1).random(600) < 0.8).float())
 
@@ -37,7 +39,8 @@ def test_propagation_is_lightgcn_over_the_visible_edges(view, with_links, studen
     students, exercises = start.split(view.graph.size)
     if students_start_as_zero:
         students.zero_()
-    edges = torch.stack([view.graph.student, view.graph.exercise + 2 * STUDENTS])[:, view.weights > 0].long()
+    student, exercise = view.graph.ends()
+    edges = torch.stack([student, exercise + 2 * STUDENTS])[:, view.weights > 0].long()
     edges = torch.cat([edges, edges.flip(0), *[view.links] * with_links], dim=1)
     layers = [start]
     for _ in range(3):

@@ -36,8 +36,9 @@ class Isgcd(Fused):
         return Encoding(*reliable, self.settings.alignment.weight * loss)
 
     def _reliability(self, students: Tensor, exercises: Tensor) -> Tensor:
-        who = self.from_student(students).view(-1, HIDDEN).index_select(0, self.graph.student)
-        what = self.from_exercise(exercises).view(-1, HIDDEN).index_select(0, self.graph.exercise)
+        student, exercise = self.graph.ends()
+        who = self.from_student(students).view(-1, HIDDEN).index_select(0, student)
+        what = self.from_exercise(exercises).view(-1, HIDDEN).index_select(0, exercise)
         return self.judge(who + what)[:, 0]
 
 
