@@ -10,11 +10,10 @@ from scipy import sparse
 from dllm.data.dataset import Curriculum, Dataset
 from dllm.data.tables import write_table
 from dllm.errors import DllmError
-from dllm.files import Location, check_writable, exists, files_in, is_folder, local_copy, replacing
+from dllm.files import Location, check_writable, exists, files_in, in_registry, is_folder, local_copy, replacing
 from dllm.model import Model
 from dllm.service.records import Records
 from dllm.service.shelf import Shelf
-from dllm.service.source import in_registry
 
 FORMAT = 1
 MANIFEST = "export.json"

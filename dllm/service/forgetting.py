@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from sqlalchemy import URL
 
 from dllm.errors import DllmError
-from dllm.files import absolute, is_folder
+from dllm.files import absolute, in_registry, is_folder
 from dllm.model import Model
 from dllm.profiles.cache import forget_students
 from dllm.service.database import Database, is_file
 from dllm.service.records import Records
 from dllm.service.shelf import Shelf
-from dllm.service.source import in_registry
 
 OUT_OF_REACH = (
     "the data sets that models were trained on, and your platform's own records: a new run would bring them back",
