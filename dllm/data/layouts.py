@@ -92,8 +92,8 @@ CLASS = """class class_name class_id section form classroom homeroom tutor_group
 GROUP = "group gender sex gruppe groupe grupo группа 性别 性別"
 STUDENT = f"student {STUDENT_ID} {NAME} email email_address id"
 EXERCISE = """exercise exercise_id exer_id item_id question_id problem_id task_id content_id qid item question problem
-    task question_number question_no item_number item_no exercise_name item_name question_name problem_name
-    aufgabe exercice ejercicio pregunta questão вопрос задание 题目 题号 問題 문항"""
+    task question_number question_no question# item_number item_no item# exercise_name item_name question_name
+    problem_name aufgabe exercice ejercicio pregunta questão вопрос задание 题目 题号 問題 문항"""
 CONCEPT = """concept concept_id concepts skill skill_id skill_name skills topic topic_id topic_name topics
     knowledge_code knowledge_component kc kc_id standard standards objective learning_objective strand
     attribute tags tag thema thème tema compétence kompetenz тема 知识点"""

@@ -13,7 +13,7 @@ from dllm.data.rosters import with_whole_names
 from dllm.data.settings import ROLES, ReadSettings
 from dllm.data.table import Table, blank
 
-TOTAL = r"(grand)?totals?|sum|average|mean"
+TOTAL = r"(?i)(?:\b|sub|grand)(?:totals?|sum|average|mean)\W*$"
 CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 
 
@@ -49,14 +49,20 @@ def _mostly_true(cells: pd.Categorical) -> bool:
 
 
 def _without_totals(log: Table, account: Account) -> Table:
-    """A row of totals lacks a student or an exercise, and says what it is."""
-    if "student" not in log or not len(log):
+    """A log that has rows of totals ends in one, so a long log needn't be searched."""
+    if "student" not in log or not len(_totals(log.frame.tail(5))):
         return log
-    last = log.frame.tail(5).astype(object)
-    says = last.map(lambda cell: isinstance(cell, str) and bool(re.fullmatch(TOTAL, key(cell)))).any(axis="columns")
-    totals = last.index[says & (blank(last["student"]) | blank(last["exercise"]))]
+    totals = _totals(log.frame)
     account.note("Rows of totals left out", len(totals))
-    return log[~log.frame.index.isin(totals)] if len(totals) else log
+    return log[~log.frame.index.isin(totals)]
+
+
+def _totals(rows: pd.DataFrame) -> pd.Index:
+    """A row of totals lacks a student or an exercise and says what it is, or else is the last and lacks both."""
+    no_student, no_exercise = blank(rows["student"]), blank(rows["exercise"])
+    gaps = rows[no_student | no_exercise].astype(object)
+    says = gaps.map(lambda cell: isinstance(cell, str) and bool(re.search(TOTAL, cell))).any(axis="columns")
+    return gaps.index[says].union(rows.index[-1:][(no_student & no_exercise)[-1:]])
 
 
 def _with_time(log: Table, account: Account) -> Table:

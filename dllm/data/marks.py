@@ -42,7 +42,7 @@ class Marks(NamedTuple):
         flag = words.map(FLAGS | ({"x": 0.0} if ticked else {})).to_numpy(dtype=float)
         out_of = np.select([~np.isnan(flag), parts[2].notna()], [1, 100], out_of)
         points = np.where(np.isnan(flag), points, flag)
-        excused = words.isin(EXCUSED)
+        excused = words.str.strip("()[].").isin(EXCUSED) | words.str.match(r"absent\b")
         unreadable = (np.isnan(points) & ~excused & ~words.isin(UNANSWERED)) | np.isinf(points) | (out_of == 0)
         return cls(np.where(unreadable, np.nan, points), out_of, excused, unreadable)
 

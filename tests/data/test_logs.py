@@ -64,6 +64,12 @@ def test_two_students_with_one_name_in_a_log(files, read, header, first, second,
     assert list(read(files({"log.csv": text})).answers) == [*students, "zoe"]
 
 
+@pytest.mark.parametrize("totals", [("Ann Total,,1\n", "Bob Total,,1\nGrand Total,,2\n"), ("", ",,2\n")])
+def test_a_spreadsheets_subtotals(files, read, totals):
+    text = LOG.replace("exercise", "Question #").replace("Bob", totals[0] + "Bob", 1) + totals[1]
+    assert read(files({"log.csv": text})).answers == ANSWERS
+
+
 def test_a_score_in_percent_is_out_of_a_hundred(files, read):
     assert read(files({"log.csv": "Student,Question,Score (%)\nAl,Q1,80\nAl,Q2,30\n"})).answers == {"Al": "10"}
 

@@ -67,7 +67,9 @@ def _by_label(sheet: Sheet, rows: Rows) -> dict[int, str]:
         numbered = is_numbered(name)
         # Where exercises are named in words, one may be called Mean or Percent of 50.
         among_them = in_words and (binary[column] or plain[0] < column < plain[-1]) and not re.search("(?i)tota", name)
-        question = re.match(r"(?i)(q\w*[ .]*)?\d", name) and not re.search(r"(?i)totals?\W*\d*\W*$", name)
+        # Where there are no others, Score 1 and Score 2 are the exercises.
+        question = re.match(r"(?i)(q\w*[ .]*)?\d", name) or (numbered and not len(plain))
+        question = question and not re.search(r"(?i)totals?\W*\d*\W*$", name)
         if column in sheet.who.values():
             continue
         if name and key(name) in ignored:

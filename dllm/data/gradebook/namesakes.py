@@ -21,8 +21,7 @@ def is_student(sheet: Sheet, row: int, students: np.ndarray) -> bool:
     if not len(students) or not may_be_student(sheet, row):
         return False
     columns = np.flatnonzero(~np.isnan(sheet.marks.points[row]) & ~sheet.margin)
-    identified = sheet.filled[row, list(sheet.who.values())].sum() > 1
-    if identified or students[0] < row < students[-1] or not len(columns):
+    if _is_identified(sheet, row, students) or students[0] < row < students[-1] or not len(columns):
         return True
     own, others = sheet.marks.points[row, columns], sheet.marks.points[np.ix_(students, columns)]
     name, highest = key(sheet.labels[row]), np.fmax.reduce(others, initial=0)
@@ -46,6 +45,13 @@ def is_student(sheet: Sheet, row: int, students: np.ndarray) -> bool:
             row, sheet.naming[0], f"a clearer name: these could be a student's marks or the {name}ima. {advice}"
         )
     return False
+
+
+def _is_identified(sheet: Sheet, row: int, students: np.ndarray) -> bool:
+    """By more than a name: an id, a class, or the next number in the list."""
+    numbers = sheet.marks.points[:, sheet.asides]
+    counted = (numbers[row] == numbers[students[-1]] + 1) | (numbers[row] == numbers[students[0]] - 1)
+    return bool(sheet.filled[row, list(sheet.who.values())].sum() > 1 or (counted & (numbers[row] > 0)).any())
 
 
 def _stands_apart(sheet: Sheet, row: int, students: np.ndarray) -> bool:

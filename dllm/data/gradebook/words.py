@@ -37,7 +37,8 @@ ASIDES = {
         tutor sen send sen_status pp pupil_premium eal ell esl iep fsm lac frl ethnicity language attendance present
         absent absences target date timestamp started_on completed time_taken duration state status attempt attempts
         comment comments note notes remarks feedback phone version tier house sis_login_id integration_id minutes
-        submission_id submission_time lateness view_count submission_count max_points out_of""")
+        submission_id submission_time lateness view_count submission_count max_points out_of pass passed pass_fail
+        bestanden""")
 }
 """Columns about the student, some of which hold only 0 and 1."""
 COUNTERS = ("number", "index", "time")
