@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dllm.data.account import Account
-from dllm.data.coding import joined
+from dllm.data.coding import joined, recoded
 from dllm.data.columns import ids, per_row, refuse_values, texts
 from dllm.data.layouts import ABOUT_STUDENT, FIRST_NAME, NAME, key, keys
 from dllm.data.table import Table
@@ -33,7 +33,7 @@ def with_whole_names(log: Table, account: Account) -> Table:
         return log
     account.name("Names that are in several classes, and are a student in each", student.categories[shared])
     codes = np.where(per_row(student, shared, False), classes.codes, -1)
-    return log.assign(student=joined(student, " ", pd.Categorical.from_codes(codes, "(" + classes.categories + ")")))
+    return log.assign(student=joined(student, " ", recoded(codes, "(" + classes.categories + ")")))
 
 
 def student_ids(log: Table) -> pd.Categorical:
