@@ -23,6 +23,7 @@ from ray.serve.handle import DeploymentHandle
 
 from dllm.console import stderr
 from dllm.errors import DllmError
+from dllm.runtime.autoscaler import HEAD
 from dllm.runtime.cluster import ray_cluster
 from dllm.service.database import is_file
 from dllm.service.keys import api_key
@@ -31,7 +32,6 @@ from dllm.service.settings import ALL_INTERFACES, ServeSettings, ServiceSettings
 from dllm.service.source import Release
 
 APPLICATION = "dllm"
-HEAD = "node:__internal_head__"
 ANYWHERE = {"num_cpus": 0}  # A head node may offer no CPU.
 ON_HEAD = {**ANYWHERE, "resources": {HEAD: 0.001}}
 QUIET = {"enable_access_log": False}  # Paths hold students' ids.
