@@ -1,6 +1,5 @@
 """What the service has recorded, as a data set to train on."""
 
-import json
 from itertools import pairwise
 
 import numpy as np
@@ -10,13 +9,13 @@ from scipy import sparse
 from dllm.data.dataset import Curriculum, Dataset
 from dllm.data.tables import write_table
 from dllm.errors import DllmError
-from dllm.files import Location, check_writable, exists, files_in, in_registry, is_folder, local_copy, replacing
+from dllm.files import Location, in_registry, is_folder
+from dllm.files.folders import SealedFolder
 from dllm.model import Model
 from dllm.service.records import Records
 from dllm.service.shelf import Shelf
 
-FORMAT = 1
-MANIFEST = "export.json"
+EXPORT = SealedFolder("an export", "export.json")
 SAME_ANSWER = ["student", "exercise", "timestamp"]
 RESPONSE_COLUMNS = ["student", "exercise", "correct", "timestamp", "seconds", "adaptive", "source"]
 SOURCES = {"test": "given in tests", "platform": "sent to /v1/responses", "earlier": "from the earlier data set"}
@@ -68,30 +67,10 @@ def describe(tables: Tables, out: Location) -> str:
     return "\n  ".join(lines)
 
 
-def check_export_destination(out: Location) -> None:
-    """An export replaces a whole folder, so refuses one that holds anything but an earlier export."""
-    check_writable(out)
-    if exists(out) and not is_folder(out):
-        raise DllmError(f"Can't export to {out}: it is a file, and an export is a folder.")
-    held, replaceable = files_in(out), [MANIFEST]
-    if MANIFEST in held:
-        with local_copy(f"{out}/{MANIFEST}") as manifest:
-            try:
-                replaceable += json.loads(manifest.read_bytes())["files"]
-            except (ValueError, KeyError, TypeError):
-                replaceable = []
-    for name in sorted(set(held) - set(replaceable)):
-        raise DllmError(f"Can't export to {out}: it holds {name}, which would be lost.")
-
-
 def write_export(tables: Tables, out: Location, extension: str) -> None:
-    check_export_destination(out)
-    files = {f"{name}.{extension}": table for name, table in tables.items()}
-    with replacing(out) as draft:
-        draft.mkdir(mode=0o700)
-        for name, table in files.items():
-            write_table(table, draft / name)
-        (draft / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": list(files)}))
+    with EXPORT.writing(out) as draft:
+        for name, table in tables.items():
+            write_table(table, draft / f"{name}.{extension}")
 
 
 def _once_each(**sources: pd.DataFrame) -> pd.DataFrame:

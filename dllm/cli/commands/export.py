@@ -28,7 +28,7 @@ def export(
     from dllm.service.records import Records
     from dllm.service.shelf import Shelf
 
-    export.check_export_destination(out)
+    export.EXPORT.check(out)
     if not (url := existing_store(store)):
         raise DllmError(f"There is no store at {database_url(store)}. Name the service's with --store.")
     with Database(url) as database:
