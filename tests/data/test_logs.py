@@ -25,7 +25,7 @@ ANSWERS = {"Ann": "1", "Bob": "01"}
     ("encoding", "names"),
     [
         ("cp1252", ["José García", "Zoë Müller"]),
-        ("cp1250", ["Jiří Dvořák", "Łukasz Wójcik"]),
+        ("cp1250", ["Jiří Dvořák", "Łukasz Wójcik", "Małgorzata Wiśniewska", "Tomáš Šťastný", "Żaneta Bąk"]),
         ("cp1251", ["Иван Петров", "Ольга"]),
         ("gbk", ["张三丰", "李娜", "王伟"]),
         ("cp932", ["さくら", "山田太郎"]),

@@ -3,23 +3,20 @@
 import codecs
 import gzip
 import mmap
-import re
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-import chardet
+import chardetng_py
 import numpy as np
+import webencodings
 
 from dllm.data.formats.cells import MAX_UNPACKED_BYTES
 from dllm.data.threads import together
 
 BLOCK_BYTES = 2**20
-SAMPLED_BLOCKS = 8
-SPREADSHEET_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-32", "mac-roman", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
-    *(f"cp{page}" for page in range(1250, 1258)),
-)
+WESTERN = b"uk"
+"""Firefox's detector takes its prior from a domain. With this one, a lone accent is read in the Western code page."""
 
 Content = bytes | bytearray | mmap.mmap
 
@@ -49,17 +46,15 @@ def _content(path: Path, whole: bool) -> Content:
 
 
 def _encoding(content: Content) -> str:
-    """Only cells that aren't ASCII tell encodings apart, and a few names would be lost among a log's digits."""
+    """As a browser finds it: by the byte-order mark, or else by the text."""
+    guess = chardetng_py.detect(_sample(content), allow_utf8=True, tld=WESTERN)
+    return webencodings.decode(bytes(content[:4]), guess)[1].codec_info.name
+
+
+def _sample(content: Content) -> bytes:
+    """The first block of lines that isn't all ASCII. The detector would take many seconds over a long log."""
     starts = (content.rfind(b"\n", 0, start) + 1 for start in range(0, len(content), BLOCK_BYTES))
     edges = [*dict.fromkeys(starts), len(content)]
     blocks = [np.frombuffer(content, np.uint8, end - start, start) for start, end in pairwise(edges)]
     highest = together(len(content) // 32, *(partial(block.max, initial=0) for block in blocks))
-    sampled = b"".join([block.data for block, byte in zip(blocks, highest, strict=True) if byte > 127][:SAMPLED_BLOCKS])
-    cells = [cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", sampled)) if not cell.isascii()]
-    guesses = chardet.detect_all(b"\n".join(cells), ignore_threshold=True, include_encodings=SPREADSHEET_ENCODINGS)
-    return max(guesses, key=_odds)["encoding"] or "utf-8"
-
-
-def _odds(guess: chardet.DetectionDict) -> float:
-    """chardet holds all code pages equally likely, so it reads Núñez as Cyrillic. Most files are in the Western one."""
-    return 2 * guess["confidence"] + 0.015 if guess["encoding"] == "Windows-1252" else guess["confidence"]
+    return next((block.tobytes() for block, byte in zip(blocks, highest, strict=True) if byte > 127), b"")
