@@ -93,7 +93,7 @@ def train(
 
     It starts from the `earlier` model, if there is one. Called again after it was killed, it goes on where it was.
     """
-    content, before = fingerprint(dataset), earlier and earlier.card.version
+    content, before = fingerprint(dataset), earlier.card.version if earlier else None
     checkpoint = Checkpoint.of_run(content, settings.model_dump_json(), before)
     prepared = prepare(dataset, settings, run_profiles, workers.count, refit=True, earlier=earlier)
     outcome = _fit_and_score(prepared, workers, checkpoint)
@@ -134,7 +134,7 @@ def prepare(
 ) -> Prepared:
     """Without `refit`, the shards hold no test row."""
     settings, split = _split(dataset, settings, earlier)
-    start = earlier and _start_from(earlier, dataset.curriculum, settings, split.train.ordered)
+    start = _start_from(earlier, dataset.curriculum, settings, split.train.ordered) if earlier else None
     profiles = everything = None
     if settings.needs_profiles:
         profiles = make_profiles(replace(dataset, responses=split.train), settings.profiles, run_profiles)

@@ -83,8 +83,8 @@ class NetworkTask(Task):
 
         parts = layout.tallies, layout.graph.by_part(view.weights), targets
         losses = [
-            released(partial(loss_of, *part), own, exercises.fused, weights=self.network.parameters())
-            for own, *part in zip(layout.by_students(students.fused), *parts, strict=True)
+            released(partial(loss_of, tallies, shown, target), own, exercises.fused, weights=self.network.parameters())
+            for tallies, shown, target, own in zip(*parts, layout.by_students(students.fused), strict=True)
         ]
         augmented = None
         if self.alignment.settings.relation:

@@ -14,7 +14,7 @@ from dllm.runtime.tracking import sqlite_file
 from dllm.settings import read_assignments, read_yaml
 
 
-def launch(stage: Callable[[Any], None], kind: type[RunSettings] = RunSettings) -> None:
+def launch(stage: Callable[[Any], object], kind: type[RunSettings] = RunSettings) -> None:
     """Runs a stage with the settings on the command line: YAML files in their order, then KEY=VALUE pairs."""
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("settings", nargs="*", metavar="FILE.yaml | KEY=VALUE")

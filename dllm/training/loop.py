@@ -72,7 +72,8 @@ class _Progress:
 def fit(task: Task, schedule: Schedule, report: Report) -> int:
     """Trains the task in place, and returns the number of passes behind the weights that it is left with."""
     synced = DistributedDataParallel(task, broadcast_buffers=False) if worker_count() > 1 else task
-    weights, betas = list(task.parameters()), (0.9, schedule.gradient_memory)
+    weights: list[Tensor] = list(task.parameters())
+    betas = (0.9, schedule.gradient_memory)
     optimiser = torch.optim.AdamW(
         weights, schedule.learning_rate, betas, weight_decay=schedule.weight_decay, fused=True
     )

@@ -66,5 +66,5 @@ class ThisProcess:
     def run(
         self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
     ) -> Result:
-        with journalled(checkpoint and Journal(checkpoint.content, checkpoint.keep, checkpoint.seconds)):
+        with journalled(Journal(checkpoint.content, checkpoint.keep, checkpoint.seconds) if checkpoint else None):
             return work(shards[0], self.scoring_device, report)

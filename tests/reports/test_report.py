@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.reports import Class, gradebook, interval_coverage, simulate_class
 from typer.testing import CliRunner
 
 import dllm
+from benchmarks.reports import Class, gradebook, interval_coverage, simulate_class
 from dllm.cli.main import app
 from dllm.data.account import Account
 from dllm.data.formats.cells import Search

@@ -34,8 +34,9 @@ class Kcd(Fused):
     def __init__(self, shard: Shard, settings: PublishedSettings, device: torch.device):
         super().__init__(shard, settings, device)
         students, exercises = shard.semantics.student_profiles, shard.semantics.exercise_profiles
-        self.of_students = Reconstruction(torch.tensor(students, device=device), self.graph.student, settings)
-        self.of_exercises = Reconstruction(torch.tensor(exercises, device=device), self.graph.exercise, settings)
+        student, exercise = self.graph.ends()
+        self.of_students = Reconstruction(torch.tensor(students, device=device), student, settings)
+        self.of_exercises = Reconstruction(torch.tensor(exercises, device=device), exercise, settings)
 
     def forward(self, visible: Tensor, step: Step) -> Encoding:
         students, exercises, _ = self.encode(visible)
