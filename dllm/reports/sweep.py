@@ -1,6 +1,7 @@
 """A sweep as one page that needs no network."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -14,9 +15,9 @@ from dllm.reports import sweep_table as words
 from dllm.reports.page import BLUE, GREY, ORANGE, chart, render, svg
 
 WIDTH, PANEL_HEIGHT = 10.5, 2.7
-WINNER = {"color": BLUE, "linestyle": "-", "linewidth": 2.2, "zorder": 3}
-FINISHED = {"color": GREY, "linestyle": "-", "linewidth": 1.0}
-STOPPED = {"color": ORANGE, "linestyle": "--", "linewidth": 1.0}
+WINNER: dict[str, Any] = {"color": BLUE, "linestyle": "-", "linewidth": 2.2, "zorder": 3}
+FINISHED: dict[str, Any] = {"color": GREY, "linestyle": "-", "linewidth": 1.0}
+STOPPED: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.0}
 
 
 def sweep_page(sweep: Sweep) -> str:
@@ -45,8 +46,8 @@ def _curves(sweep: Sweep) -> Markup:
             for trial in (trial for trial in sweep.trials if trial.noise == noise and trial.curve):
                 stopped = trial.state == "stopped"
                 style = STOPPED if stopped else WINNER if trial.candidate == winner else FINISHED
-                end = {"marker": "x" if stopped else "o", "markersize": 7 if stopped else 3.5, "markevery": [-1]}
-                axes.plot(range(1, len(trial.curve) + 1), trial.curve, **style, **end)
+                marker, size = ("x", 7) if stopped else ("o", 3.5)
+                axes.plot(range(1, len(trial.curve) + 1), trial.curve, **style, marker=marker, ms=size, markevery=[-1])
             axes.set(title=f"{percent(noise)} noise", xlabel="pass", ylabel="AUC")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         _legend(

@@ -44,7 +44,7 @@ def ranking(sweep: Sweep) -> list[int]:
 
 
 def describe_progress(sweep: Sweep) -> str:
-    states = Counter(trial.state for trial in sweep.trials)
+    states: Counter[str] = Counter(trial.state for trial in sweep.trials)
     passes = sum(len(trial.curve) for trial in sweep.trials)
     counts = ", ".join(f"{states[state]} {state}" for state in STYLES if states[state])
     return f"Trials: {counts}. Passes: {passes:,}."

@@ -13,6 +13,7 @@ from uuid import uuid4
 import ray
 from ray import tune
 from ray.cloudpickle import dumps, loads
+from ray.util.placement_group import PlacementGroup, placement_group_table, remove_placement_group
 
 from dllm.console import stderr
 from dllm.diagnosis.predictor import Tensors
@@ -60,6 +61,7 @@ def search(
     levels, agenda = _with_banks(sweep, shards, placement.outside_trials), Agenda(sweep, minutes, placement.trials)
     with (
         _tune_storage() as storage,
+        _freeing_places(),
         patch.dict(os.environ, QUIET_TUNE, TUNE_MAX_PENDING_TRIALS_PG=str(placement.trials)),
     ):
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # The record says what failed, and why.
@@ -127,3 +129,15 @@ def _tune_storage() -> Iterator[dict[str, Any]]:
     finally:
         with suppress(OSError):
             system.delete_dir(f"{root}/{name}")
+
+
+@contextmanager
+def _freeing_places() -> Iterator[None]:
+    """Tune ends its last actors without waiting for their Ray Train runs, whose CPUs the winner's training needs."""
+    before, job = set(placement_group_table()), ray.get_runtime_context().get_job_id()
+    try:
+        yield
+    finally:
+        for name, group in placement_group_table().items():  # A group's id ends with that of the job which made it.
+            if name not in before and name.endswith(job) and group["state"] != "REMOVED":
+                remove_placement_group(PlacementGroup(ray.PlacementGroupID(bytes.fromhex(name))))
