@@ -30,7 +30,8 @@ class Edges:
         self._index = EdgeIndex(index, sparse_size=size[::-1], sort_order="row")
 
     def send(self, vectors: Tensor, weights: Tensor) -> Tensor:
-        return self._index.matmul(vectors, weights.index_select(0, self._order))
+        index = self._index.long() if weights.requires_grad else self._index  # That product needs wide positions.
+        return index.matmul(vectors, weights.index_select(0, self._order))
 
 
 class Part:
