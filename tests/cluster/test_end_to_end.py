@@ -62,8 +62,7 @@ def test_training_outlives_a_node_and_leaves_its_model_on_s3(several_nodes, s3_b
     assert [files_in(node.folder / "dllm") for node in several_nodes.nodes[1:]] == [[], [], []]
     assert "index.html" in files_in(f"{s3_bucket}/model-report")
     resumed, undisturbed = (model.diagnose()["mastery"] for model in (dllm.load(f"{s3_bucket}/model"), demo_model))
-    print(np.abs(resumed - undisturbed).describe())
-    np.testing.assert_allclose(resumed, undisturbed, atol=0.02)
+    np.testing.assert_allclose(resumed, undisturbed, atol=0.002)
 
 
 DEPLOYS = """
