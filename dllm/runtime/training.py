@@ -14,7 +14,7 @@ from typing import Any
 import ray
 import torch
 from ray.cloudpickle import dumps, loads
-from ray.exceptions import RayActorError
+from ray.exceptions import GetTimeoutError, RayActorError
 from ray.train import RunConfig, ScalingConfig, WorkerGroupError, get_context
 from ray.train.torch import TorchTrainer, get_device
 from ray.train.v2._internal.execution.callback import ControllerCallback
@@ -140,7 +140,8 @@ def _fit(trainer: TorchTrainer, news: Queue, hear: Callable[[Any], None]) -> byt
             return run.result().return_value
         finally:
             if controller.result() and not run.done():
-                with suppress(RayActorError):  # It frees the workers' places, which killing it wouldn't, and exits.
-                    ray.get(controller.result().abort.remote())
+                # It frees the workers' places, which killing it wouldn't. It can't hear while it waits for places.
+                with suppress(RayActorError, GetTimeoutError):
+                    ray.get(controller.result().abort.remote(), timeout=10)
             if controller.result():
                 ray.kill(controller.result())
