@@ -37,13 +37,14 @@ def train(data: Path, passes: dict[str, int], gpu: bool, workers: int | None) ->
     tiny = simulate(SimulationSettings(students=200, **SHAPED_LIKE_EDNET)).tables
     pipeline.train(read_dataset(tiny), pipeline.TrainSettings.parse(FEW_PASSES), workers=ThisProcess(gpu))
     with place as where:
-        start = time.perf_counter()
+        start, used = time.perf_counter(), time.process_time()
         card = pipeline.train(read_dataset(data), pipeline.TrainSettings.parse(passes), workers=where["workers"]).card
         seconds = time.perf_counter() - start
     return {
         "responses": f"{card.counts['responses']:,}",
         "passes": len(card.curves),
         "seconds": round(seconds, 1),
+        "CPU seconds": round(time.process_time() - used, 1),
         "peak GB": round(peak_gigabytes(), 2),
         **({"GPU GB": round(torch.cuda.max_memory_allocated() / 1e9, 1)} if gpu else {}),
         "AUC": percent(card.metrics["auc"]),

@@ -1,7 +1,6 @@
 """Tests in progress, in positions rather than ids. One student is a sitting of one."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -38,7 +37,7 @@ class Sitting:
         self.beliefs = Beliefs(start, students, longest)
         self.aim = pool.concepts(options.concepts)
         self.students = np.arange(students)
-        self._rng = deepcopy(rng)
+        self._draws = rng.bit_generator.state
         self.open = askable * (1 - options.variety * rng.random(askable.shape, np.float32))
         """What each slot's merit is multiplied by: zero once it can't be asked."""
         self.barred: np.ndarray | None = None
@@ -72,7 +71,9 @@ class Sitting:
     @cached_property
     def luck(self) -> np.ndarray:
         """The draws behind `variety`. Few selectors read them, so they are made again rather than kept."""
-        return self._rng.random(self.open.shape, np.float32)
+        rng = np.random.default_rng(0)
+        rng.bit_generator.state = self._draws
+        return rng.random(self.open.shape, np.float32)
 
     @property
     def size(self) -> int:

@@ -104,8 +104,12 @@ class Model:
             name = next(iter(new["student"]), None)
         if name and new is not None and len(new) and not new["student"].eq(name).any():
             raise DllmError(f"None of the responses is by the student {name!r}.")
-        position, history = self._history(pd.Index([name or ""]), new)
-        return AdaptiveTest(self.pool, history.of_students(position), self.pool.options(options))
+        if new is None:  # A service starts most tests this way, and pandas would take as long as the rest.
+            history = self._contents.students.responses_of(name)
+        else:
+            position, history = self._history(pd.Index([name or ""]), new)
+            history = history.of_students(position)
+        return AdaptiveTest(self.pool, history, self.pool.options(options))
 
     @cached_property
     def dataset(self) -> Dataset:

@@ -33,6 +33,11 @@ class Students:
         profiles = self.profiles and [self.profiles[student] for student in students]
         return type(self)(self.roster.iloc[students], self.responses.of_students(students), profiles)
 
+    def responses_of(self, student: str | None) -> Responses:
+        if student is None or student not in self.ids:
+            return self.responses[:0]
+        return self.responses.of_students(np.array([self.ids.get_loc(student)]))
+
     def history(self, ids: pd.Index, new: Responses) -> tuple[np.ndarray, Responses]:
         """The position of each of `ids`, strangers coming after those known, and all of their responses.
 

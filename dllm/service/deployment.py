@@ -1,6 +1,7 @@
 """Runs the app on Ray Serve."""
 
 import asyncio
+import gc
 import importlib.util
 import ipaddress
 import logging
@@ -35,6 +36,8 @@ APPLICATION = "dllm"
 ANYWHERE = {"num_cpus": 0}  # A head node may offer no CPU.
 ON_HEAD = {**ANYWHERE, "resources": {HEAD: 0.001}}
 QUIET = {"enable_access_log": False}  # Paths hold students' ids.
+# The app does its slow work in threads, so it can share Serve's event loop, and no request has to cross to another.
+ONE_LOOP = {"runtime_env": {"env_vars": {"RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0"}}}
 FETCH_SECONDS = 300
 
 
@@ -58,6 +61,9 @@ class Replica:
         torch.set_num_threads(1)  # Its threads would spin against those of other requests.
         self._loader = loader
         self._app = await asyncio.to_thread(service.app, self._fetch if loader else service.source.fetch)
+        # Collecting garbage would go through PyTorch's millions of objects, and through every waiting request's.
+        gc.freeze()
+        gc.set_threshold(20_000)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
@@ -76,7 +82,7 @@ def bind(service: Service, **options: Any) -> ray_serve.Application:
         name="Service",
         max_ongoing_requests=queue + 64,  # Leaves the app room to refuse, and to answer health checks.
         max_queued_requests=queue,
-        ray_actor_options=ON_HEAD if together else ANYWHERE,
+        ray_actor_options={**(ON_HEAD if together else ANYWHERE), **ONE_LOOP},
         logging_config=QUIET,
         graceful_shutdown_wait_loop_s=0.2,
         health_check_period_s=1,  # A dead replica is replaced only once a check has failed.

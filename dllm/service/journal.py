@@ -12,6 +12,9 @@ from dllm.service.exposure import Exposure
 from dllm.service.sessions import Question, Start, Step
 from dllm.service.tables import questions, results, sessions, starts, withdrawals
 
+GATHER_SECONDS = 0.004
+"""Under load, the pause between transactions. Each costs as much as several answers, so fewer and larger ones pay."""
+
 _OUTCOME = ("answered_at", "correct", "option", "seconds", "withdrawn")
 _LAST_POSITION = select(func.max(questions.c.position)).where(questions.c.session == sessions.c.id).scalar_subquery()
 _STATES = select(sessions.c.id, sessions.c.stop_reason, _LAST_POSITION).where(sessions.c.id.in_(bindparam("ids")))
@@ -54,6 +57,8 @@ class Journal:
             else:
                 for future, verdict in zip(futures, verdicts, strict=True):
                     future.set_result(verdict)
+            if len(steps) > 1:
+                await asyncio.sleep(GATHER_SECONDS)
 
     def _store(self, steps: Sequence[Step]) -> list[Verdict]:
         with self._database.writing() as connection:

@@ -36,9 +36,11 @@ class Proctor:
         self._withdrawn = self.records.withdrawn()
         return self._withdrawn
 
-    def prepare(self, session_id: str, request: NewSession, class_id: str | None = None) -> Running | Session:
+    def prepare(
+        self, session_id: str, request: NewSession, class_id: str | None = None, *, first_try: bool = False
+    ) -> Running | Session:
         """A test that `open` can store, or the session that an earlier try has stored."""
-        if session := self.store.find(session_id):
+        if not first_try and (session := self.store.find(session_id)):
             check_retry(session.request, request)
             return session
         students, student, options = self.students(), request.whose, request.test_options()
@@ -125,11 +127,13 @@ class Proctor:
         await asyncio.sleep(0)  # Requests that came together then do their arithmetic together, while caches are warm.
         if isinstance(after, Question):
             running.close(after := after._replace(withdrawn=after.exercise in self._withdrawn))
+        chosen = isinstance(after, Start)  # A new test has made its first choice, with nothing barred.
         while True:
             if finish:
                 running.test.finish()
-            else:
-                running.choose(await self._barred(running, starting=isinstance(after, Start)))
+            elif (barred := await self._barred(running, starting=isinstance(after, Start))) or not chosen:
+                running.choose(barred)
+                chosen = False
             step = running.step(after)
             if not step.session.questions and step.session.stop_reason == "exhausted":
                 raise ConflictError("There is nothing to ask: every exercise is withdrawn, or at the exposure cap.")

@@ -31,7 +31,8 @@ def routes(proctor: Proctor, tokens: Tokens) -> APIRouter:
     ) -> replies.StartedSession:
         """Starts an adaptive test. The token in the reply lets a student's browser sit it."""
         body = body or requests.NewSession()
-        prepared = await to_thread(proctor.prepare, requests.new_id("session", idempotency_key), body)
+        session_id = requests.new_id("session", idempotency_key)
+        prepared = await to_thread(proctor.prepare, session_id, body, first_try=not idempotency_key)
         session = await proctor.open(prepared, body)
         token = tokens.issue(session.id, body.hours, session.started_at)
         return replies.StartedSession(**state(proctor, session), **token._asdict())
