@@ -1,11 +1,15 @@
 """Cognitive diagnosis and adaptive tests from logs of right and wrong answers."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from dllm.errors import DllmError
 
 if TYPE_CHECKING:
     from dllm.api import load, train
+
+# By default PyTorch's idle threads spin for so long that, on a busy machine, training takes many times longer.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 __all__ = ["DllmError", "load", "train"]
 

@@ -110,7 +110,10 @@ def find_log(folder: Path, groups: list[list[Path]], search: Search, *, in_parts
         return groups[0]  # Perhaps a gradebook.
     if not logs:
         held = examples([entry.name for entry in entries(folder)]) or "nothing"
-        raise DllmError(f"{folder} has no responses ({', '.join(READERS)} or a folder of parts). It holds {held}.")
+        raise DllmError(
+            f"{folder} has no responses ({', '.join(READERS)} or a folder of parts). It holds {held}. "
+            "Name the log or gradebook `responses`, as in responses.xlsx, and a table of questions `exercises`."
+        )
     if len({layouts[file] for file in logs}) == 1:
         if in_parts and layouts[logs[0]] is LOG:
             return [file for files in groups for file in files if extension(file) != ".txt"]

@@ -30,7 +30,8 @@ class Erasure:
     done: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     out_of_reach: list[str] = field(default_factory=lambda: list(OUT_OF_REACH))
-    found: int = 0
+    missed: list[str] = field(default_factory=list)
+    """The ids under which neither the store nor a model held anything."""
 
     @contextmanager
     def trying(self) -> Iterator[None]:
@@ -41,12 +42,11 @@ class Erasure:
             self.failed.append(str(error))
 
     def note(self, place: str, **removed: int) -> None:
-        self.found += sum(removed.values())
         self.done.append(f"{place}: {', '.join(f'{what} {count:,}' for what, count in removed.items())}")
 
     def text(self) -> str:
-        heading = "Erased" if self.found else "Found nothing under these ids. Check their spelling. Looked in"
-        sections = {heading: self.done, "Not erased, because of an error": self.failed}
+        sections = {"Found nothing under these ids, so check their spelling": self.missed}
+        sections |= {"Erased from each place": self.done, "Not erased, because of an error": self.failed}
         sections["Out of reach, so erase these yourself"] = self.out_of_reach
         return "\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
 
@@ -54,22 +54,27 @@ class Erasure:
 def forget(students: Sequence[str], store: URL | None, folders: Sequence[str]) -> Erasure:
     """From the store, these model folders and those that the store has served, and the profile cache."""
     erasure, places = Erasure(), [absolute(folder) for folder in folders]
+    known: set[str] = set()
     if store:
         with erasure.trying(), Database(store) as database:
             places += _served_folders(Shelf(database), erasure)
-            erasure.note(f"the store {store}", **Records(database).erase(*students)._asdict())
+            records = Records(database)
+            known |= records.holds(students)
+            erasure.note(f"the store {store}", **records.erase(*students)._asdict())
         if not is_file(store):
             erasure.out_of_reach.append(IN_POSTGRESQL)
     for place in dict.fromkeys(places):
         with erasure.trying():
             model = Model.load(place)
-            if held := int(model.students.isin(students).sum()):
+            known.update(held := model.students.intersection(list(students)))
+            if len(held):
                 model.without_students(students).save(place)
-            erasure.note(f"the model {place}", students=held)
+            erasure.note(f"the model {place}", students=len(held))
             if is_folder(report := f"{place}-report"):
                 erasure.out_of_reach.insert(0, f"the report {report}: write it again with dllm report")
     with erasure.trying():
         erasure.note("the profile cache", entries=forget_students(students))
+    erasure.missed = [repr(student) for student in students if student not in known]
     return erasure
 
 

@@ -64,6 +64,12 @@ class Records:
         """Every answer that was given elsewhere."""
         return self._frame(select(responses).order_by(*responses.primary_key))
 
+    def holds(self, students: Sequence[str]) -> set[str]:
+        """Those of these students who have a test or an answer here."""
+        queries = (select(table.c.student).where(table.c.student.in_(students)) for table in (sessions, responses))
+        with self._database.reading() as connection:
+            return set(connection.scalars(union_all(*queries)))
+
     def erase(self, *students: str) -> Erased:
         """Removes their tests and answers, and what is left of those in the database's files."""
         with self._database.writing() as connection:

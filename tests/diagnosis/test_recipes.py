@@ -67,7 +67,7 @@ def test_is_the_same_once_saved_and_loaded(recipe, model, pairs, tmp_path):
 
 def test_is_the_same_from_the_same_seed(recipe, model, demo_dataset):
     assert pipeline.fit_and_score(demo_dataset, quick(recipe)).metrics == pytest.approx(
-        model.card.metrics, rel=0, abs=5e-3 * torch.cuda.is_available()
+        model.card.metrics, abs=5e-3 * torch.cuda.is_available()
     )
 
 

@@ -28,7 +28,7 @@ def test_no_pairs_and_no_responses_give_empty_tables(demo_model, log):
 
 def test_diagnosis_has_every_student_and_concept_and_rests_on_every_response(demo_model, log):
     table = demo_model.diagnose()
-    assert list(table) == ["student", "concept", "mastery", "low", "high", "answers", "p_mastered"]
+    assert list(table) == ["student", "concept", "mastery", "low", "high", "answers", "p_mastered", "concept_name"]
     assert len(table) == log["student"].nunique() * len(demo_model.curriculum.concepts)
     assert ((table["low"] < table["mastery"]) & (table["mastery"] < table["high"])).all()
     counts = log.merge(demo_tables()["q_matrix"]).value_counts(["student", "concept"])

@@ -55,6 +55,12 @@ def test_a_student_leaves_the_store_and_the_served_folder_and_others_stay(
     assert forget(STUDENT, "--store", store).stdout.startswith("Found nothing under these ids")
 
 
+def test_an_id_that_is_found_nowhere_is_named_even_beside_one_that_is(folder):
+    missed = forget("s07", STUDENT, "--model", folder).stdout.partition("Erased")[0]
+    assert "'s07'" in missed
+    assert STUDENT not in missed
+
+
 def test_one_folder_that_fails_is_named_and_spares_no_other(folder, tmp_path, dllm_home):
     shutil.copytree(folder, crowded := tmp_path / "crowded")
     (crowded / "notes.txt").write_text("mine")
