@@ -25,11 +25,13 @@ from dllm.training.workers import CPU, Report
 WARM_BANK, WARM_NETWORK = 0.5, 0.2
 """The share of its passes that each makes after a warm start."""
 WARM_PACE = 0.2
+ROWS_FOR_THREADS = 50_000
+"""With fewer, threads gain nothing, and on a busy machine each small step would wait for the slowest."""
 
 
 def train_recipe(recipe: Recipe, shard: Shard, device: torch.device, report: Report) -> list[Tensors]:
     """The tensors of the model that saw only the training rows and then, if asked for, of the final one."""
-    with reproducible(shard.seed, device):
+    with reproducible(shard.seed, device), _threads_for(shard):
         if recipe.published:
             predictors = train_published(recipe.published, shard, device, report)
         else:
@@ -105,6 +107,16 @@ def _scaled(schedule: Schedule, epochs: float, pace: float) -> Schedule:
 
 def _snapshot(predictor: Predictor) -> Tensors:
     return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in predictor.tensors().items()}
+
+
+@contextmanager
+def _threads_for(shard: Shard) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if len(shard.train) >= ROWS_FOR_THREADS else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager
