@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import pytest
 
 # The tests share their cores with a Ray cluster, and PyTorch's threads spin while one of them waits for a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell makes its background jobs ignore Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["tests.browser", "tests.cluster.fixtures"]
 
