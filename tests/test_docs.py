@@ -9,7 +9,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_settings_page_is_current():
-    assert (ROOT / "docs/settings.md").read_text() == runpy.run_path(ROOT / "docs/settings.py")["page"](), "make docs"
+    assert (ROOT / "docs/settings.md").read_text() == runpy.run_path(f"{ROOT}/docs/settings.py")["page"](), "make docs"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -19,8 +19,11 @@ def dataset():
 
 
 @pytest.fixture(scope="module")
-def uninterrupted(dataset):
-    return pipeline.train(dataset, SETTINGS, workers=EXACT)
+def uninterrupted(dataset, tmp_path_factory):
+    """From an empty cache, as each test is: a text's vector depends in its last bits on the others in its batch."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DLLM_HOME", str(tmp_path_factory.mktemp("home")))
+        return pipeline.train(dataset, SETTINGS, workers=EXACT)
 
 
 @pytest.fixture
