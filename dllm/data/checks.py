@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dllm.console import stderr
+from dllm.console import counted, stderr
 from dllm.data.account import Account
 from dllm.data.copies import find_copies
 from dllm.data.dataset import Dataset, can_forecast
@@ -33,9 +33,9 @@ class Report(Account):
 
     def text(self) -> str:
         lines = [
-            f"{self.students:,} students, {self.exercises:,} exercises, {self.concepts:,} concepts, "
-            f"{self.prerequisites:,} prerequisites",
-            f"{self.responses:,} responses, {self.correct_rate:.1%} correct, {self.repeats:,} repeats",
+            f"{counted(self.students, 'student')}, {counted(self.exercises, 'exercise')}, "
+            f"{counted(self.concepts, 'concept')}, {counted(self.prerequisites, 'prerequisite')}",
+            f"{counted(self.responses, 'response')}, {self.correct_rate:.1%} correct, {counted(self.repeats, 'repeat')}",
             "The log is ordered, and is modelled to forecast what comes next."
             if self.forecasts
             else "The log is ordered, but most answers share their student's first time: it is modelled as unordered."

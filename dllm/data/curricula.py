@@ -29,7 +29,7 @@ def read_curriculum(tables: dict[str, Table], log: pd.DataFrame, account: Accoun
         ("exercises", details.index.difference(exercises)),
         ("concepts", tree.index.difference(concepts).difference(pd.Index(ancestors["subject"]))),
     ):
-        account.name(f"Left out of {name}, since the Q-matrix lacks them", unused)
+        account.name(f"Left out of {name}, since the responses and the Q-matrix have no such id", unused)
 
     details = details.reindex(exercises)
     if "seconds" in log:

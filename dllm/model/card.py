@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from dllm.console import counted
 from dllm.metrics import Bin, describe_metrics
 from dllm.training.workers import Epoch
 
@@ -30,4 +31,5 @@ class Card(BaseModel):
     curves: list[Epoch]
 
     def describe_test(self) -> str:
-        return f"Test rows ({self.settings['split']} split): {describe_metrics(self.metrics)}"
+        rows = counted(sum(each.answers for each in self.reliability), "test row")
+        return f"On {rows} ({self.settings['split']} split): {describe_metrics(self.metrics)}"

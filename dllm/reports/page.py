@@ -15,6 +15,8 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from dllm.console import counted
+
 BLUE, ORANGE, GREY = "#2456c9", "#dd7d12", "#6b7386"
 """Apart for every common kind of colour blindness. Lines also differ in their dashes, for printing in grey."""
 
@@ -41,10 +43,6 @@ _CHART_STYLE: dict[Any, Any] = {
 def figure(value: float | None, spec: str = ".3f") -> str:
     """A number as text, or a dash where there is none."""
     return "\N{EN DASH}" if value is None or pd.isna(value) else format(value, spec).replace("-", "\N{MINUS SIGN}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def natural_key(label: str) -> str:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import ray
 
+from dllm.console import counted
 from dllm.errors import DllmError
 from dllm.files import Location, absolute
 from dllm.runtime.autoscaler import HEAD, growth
@@ -65,7 +66,7 @@ def require(count: int, what: str, *, cpus: float = 1, gpus: float = 0) -> None:
         has = [f"{number} with {shape}" for shape, number in Counter(map(_shape, _live_nodes())).items()]
         may_have = [f"{kind.limit} with {_shape(kind.resources)}" for kind in growth().node_types]
         raise DllmError(
-            f"Can't place {_counted(count, what)} with {_shape({'CPU': cpus, 'GPU': gpus})}{' each' * (count > 1)}: "
+            f"Can't place {counted(count, what)} with {_shape({'CPU': cpus, 'GPU': gpus})}{' each' * (count > 1)}: "
             f"this Ray cluster can hold at most {most}. Its nodes: {'; '.join(has)}. "
             + (f"Its autoscaler's limits: {'; '.join(may_have)}." if may_have else "It doesn't autoscale.")
         )
@@ -86,11 +87,7 @@ def _live_nodes() -> list[dict[str, float]]:
 
 
 def _shape(resources: Mapping[str, float]) -> str:
-    return " and ".join(_counted(resources.get(name, 0), name) for name in ("CPU", "GPU"))
-
-
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,.10g} {noun}{'s' * (count != 1)}"
+    return " and ".join(counted(resources.get(name, 0), name) for name in ("CPU", "GPU"))
 
 
 def _join(address: str) -> None:

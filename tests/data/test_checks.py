@@ -29,7 +29,7 @@ def check(*arguments):
 @pytest.mark.parametrize(
     "line",
     [
-        "3 responses, 33.3% correct, 1 repeats",
+        "3 responses, 33.3% correct, 1 repeat",
         "The log is unordered",
         "old.csv",
         "Empty rows left out of responses: 1.",
