@@ -35,7 +35,8 @@ class Report(Account):
         lines = [
             f"{counted(self.students, 'student')}, {counted(self.exercises, 'exercise')}, "
             f"{counted(self.concepts, 'concept')}, {counted(self.prerequisites, 'prerequisite')}",
-            f"{counted(self.responses, 'response')}, {self.correct_rate:.1%} correct, {counted(self.repeats, 'repeat')}",
+            f"{counted(self.responses, 'response')}, {self.correct_rate:.1%} correct, "
+            f"{counted(self.repeats, 'repeat')}",
             "The log is ordered, and is modelled to forecast what comes next."
             if self.forecasts
             else "The log is ordered, but most answers share their student's first time: it is modelled as unordered."
