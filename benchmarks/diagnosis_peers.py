@@ -20,7 +20,7 @@ UNUSED_IMPORTS = """
     longling.ML.PytorchHelper.toolkit.trainer longling.ML.toolkit.dataset
 """
 PATIENCE = 2
-LIMIT_SECONDS = 200
+LIMIT_SECONDS = 480
 """A peer that is still improving after this long is stopped, so its time is a lower bound."""
 
 

@@ -68,7 +68,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             write_log(millions, not given.unordered, Path(folder))
             command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--data", folder]
-            rows.append(json.loads(subprocess.check_output(command, env=os.environ | threads)))
+            fresh = {"DLLM_STORAGE": f"{folder}/.storage"}  # Or it might go on from an interrupted run's checkpoint.
+            rows.append(json.loads(subprocess.check_output(command, env=os.environ | threads | fresh)))
             print(rows[-1], file=sys.stderr)
     print_table("Growth", rows)
 
