@@ -53,8 +53,9 @@ class Server:
         psutil.wait_procs(family, timeout=5)
 
     def stop(self):
-        self.process.send_signal(signal.SIGINT)
-        self.process.wait(90)
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGINT)
+            self.process.wait(90)
 
 
 class Students:
