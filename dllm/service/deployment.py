@@ -175,16 +175,16 @@ def running(app: ray_serve.Application, settings: ServeSettings) -> Iterator[Non
                 _shut_down()
 
 
-def _deploy(app: ray_serve.Application, attempts: int = 5) -> None:
+def _deploy(app: ray_serve.Application) -> None:
     try:
         ray_serve.run(app, name=APPLICATION)
     except RuntimeError as error:
         # Serve's error leaves out the cause, which ends the traceback in a deployment's status.
         status = ray_serve.status().applications.get(APPLICATION)
         causes = [each.message.strip().rpartition("\n")[2] for each in status.deployments.values()] if status else []
-        # Serve gives up if a replica dies while another is starting, though students may be answering by then.
-        if attempts > 1 and any("health check failed" in cause for cause in causes):
-            return _deploy(app, attempts - 1)
+        # A replica that had started has died while another was starting. Serve replaces it, and students go on.
+        if any("health check failed" in cause for cause in causes):
+            return
         raise DllmError(" ".join([str(error), *filter(None, causes)])) from None
 
 
