@@ -62,7 +62,8 @@ def load_files(name: str, files: Sequence[Path], search: Search, account: Accoun
             if (start := start + len(grid.body)) > MAX_ROWS:
                 raise DllmError(f"{name} has more rows than the limit of {MAX_ROWS:,}.")
             if grid.encoding:
-                account.notes.append(f"{file} was read as {grid.encoding}. If names look wrong, give --encoding.")
+                advice = "If names look wrong, give --encoding: Excel on a Mac saves mac-roman."
+                account.notes.append(f"{file} was read as {grid.encoding}. {advice}")
         account.ignored += [f"{file}, sheet {sheet!r}" for sheet in grid.other_sheets]
     frame = _joined(bodies, search.roles(first.header))
     name = parts[0].name if len(parts) == len(files) == 1 and name == str(files[0]) else name

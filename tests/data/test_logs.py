@@ -26,6 +26,7 @@ ANSWERS = {"Ann": "1", "Bob": "01"}
     [
         ("cp1252", ["José García", "Zoë Müller"]),
         ("cp1250", ["Jiří Dvořák", "Łukasz Wójcik", "Małgorzata Wiśniewska", "Tomáš Šťastný", "Żaneta Bąk"]),
+        ("cp1254", ["Ay\u015fe Y\u0131lmaz", "Ça\u011fr\u0131 Öztürk", "\u015eahin Do\u011fan"]),
         ("cp1251", ["Иван Петров", "Ольга"]),
         ("gbk", ["张三丰", "李娜", "王伟"]),
         ("cp932", ["さくら", "山田太郎"]),
@@ -38,6 +39,12 @@ def test_excels_encodings(files, read, encoding, names):
     result = read(files({"log.csv": text.encode(encoding)}))
     assert list(result.answers) == sorted([*ANSWERS, *names])
     assert "If names look wrong, give --encoding" in result.text
+
+
+def test_a_guessed_encoding_is_shown_so_that_a_wrong_one_is_seen(files, read):
+    path = files({"log.csv": (LOG + "José,e1,1\n").encode("mac-roman")})
+    assert "cp1252, which gives 'JosŽ'. If names look wrong, give --encoding: Excel on a Mac" in read(path).text
+    assert "José" in read(path, encoding="mac-roman").answers
 
 
 def test_western_excel_with_a_name_or_two(files):

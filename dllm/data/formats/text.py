@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import mmap
+import re
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -15,19 +16,21 @@ from dllm.data.formats.cells import MAX_UNPACKED_BYTES
 from dllm.data.threads import together
 
 BLOCK_BYTES = 2**20
-WESTERN = b"uk"
-"""Firefox's detector takes its prior from a domain. With this one, a lone accent is read in the Western code page."""
+FEW_ACCENTS = 5
+"""So few different ones fit several code pages, and the Western one is by far the commonest."""
 
 Content = bytes | bytearray | mmap.mmap
 
 
 def read_text(path: Path, encoding: str | None, whole: bool) -> tuple[Content, str | None]:
-    """The file, or else its first block, and its encoding unless that is UTF-8."""
+    """The file, or else its first block, and its encoding with a sample, unless that is UTF-8."""
     content = _content(path, whole)
     encoding = codecs.lookup(encoding or _encoding(content)).name
     if encoding in ("utf-8", "utf-8-sig"):
         return content, None
-    return str(content, encoding, "strict" if whole else "replace").encode(), encoding
+    text = str(content, encoding, "strict" if whole else "replace").encode()
+    cells = re.split(r"[,;|\t\r\n]", _sample(text).decode())
+    return text, encoding + next((f", which gives {cell[:80]!r}" for cell in cells if not cell.isascii()), "")
 
 
 def _content(path: Path, whole: bool) -> Content:
@@ -47,7 +50,9 @@ def _content(path: Path, whole: bool) -> Content:
 
 def _encoding(content: Content) -> str:
     """As a browser finds it: by the byte-order mark, or else by the text."""
-    guess = chardetng_py.detect(_sample(content), allow_utf8=True, tld=WESTERN)
+    sample = _sample(content)
+    region = b"uk" if sum(byte > 127 for byte in set(sample)) <= FEW_ACCENTS else None
+    guess = chardetng_py.detect(sample, allow_utf8=True, tld=region)
     return webencodings.decode(bytes(content[:4]), guess)[1].codec_info.name
 
 
