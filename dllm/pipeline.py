@@ -174,7 +174,7 @@ def _fit_and_score(prepared: Prepared, workers: Workers, checkpoint: Checkpoint 
         for bar in bars.tasks:  # one that stopped early is finished too
             bars.update(bar.id, total=bar.completed)
 
-    tested = settings.restore(curriculum, split.train.ordered, snapshots[0], workers.scoring_device)
+    tested = settings.restore(curriculum, split.train.ordered, snapshots[0], workers.device)
     scores = score(tested, curriculum, split.train + split.revealed, split.test)
     return Outcome(settings, split, prepared.profiles, snapshots[-1], *scores, curves)
 

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's error into a message."""
 
+import gc
 import importlib.metadata
 import io
 import pkgutil
@@ -34,7 +35,11 @@ for module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
+    # PyTorch brings a million objects. Collecting garbage among them, as it is imported and at exit, takes a second.
+    gc.set_threshold(200_000)
     try:
         app()
     except DllmError as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from dllm.data.threads import BLOCK_ROWS
 
@@ -36,6 +37,11 @@ def recoded(codes: np.ndarray, values: pd.Index) -> pd.Categorical:
     return pd.Categorical.from_codes(
         np.append(cleaned, -1).astype(_kind(len(categories)))[codes], categories, validate=False
     )
+
+
+def spelled(cells: pd.Categorical) -> ExtensionArray:
+    """As plain text. `astype` would make a Python object of every cell on the way."""
+    return cells.categories.array.take(cells.codes, allow_fill=True)
 
 
 def joined(left: pd.Categorical, separator: str, right: pd.Categorical) -> pd.Categorical:

@@ -114,14 +114,14 @@ class Curriculum:
     """Concepts by the subjects above them in the tree: a one for each ancestor. No columns without a tree."""
 
     def positions(self, exercises: Iterable[str]) -> np.ndarray:
-        ids = pd.Index(pd.Series(exercises, dtype="str"))
+        codes, ids = pd.factorize(pd.Series(exercises, dtype="str"), use_na_sentinel=False)
         position = self.exercises.index.get_indexer(ids)
-        if len(unknown := ids[position < 0].unique()):
+        if len(unknown := ids[position < 0]):
             others = f", nor {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
             raise DllmError(
                 f"The model doesn't know the exercise {unknown[0]!r}{others}. It knows those in its Q-matrix."
             )
-        return position
+        return position[codes]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dllm.console import stderr
 from dllm.data.account import Account
+from dllm.data.coding import spelled
 from dllm.data.columns import ids, numbers
 from dllm.data.curricula import read_curriculum
 from dllm.data.dataset import Dataset, Responses
@@ -19,9 +20,8 @@ from dllm.data.loading import without_empty_rows
 from dllm.data.q_matrices import one_for_each
 from dllm.data.rosters import roster, student_ids
 from dllm.data.settings import AUTOMATIC, ReadSettings
-from dllm.data.sources import DataSource, load_responses, load_table, load_tables
+from dllm.data.sources import DataSource, TableSource, load_responses, load_table, load_tables
 from dllm.data.table import Table
-from dllm.data.tables import TableSource
 from dllm.data.threads import together
 from dllm.data.times import time_column, times
 from dllm.errors import DllmError
@@ -72,7 +72,8 @@ def read_responses(source: TableSource, student: str | None = None, how: ReadSet
     with _heard(None) as account:
         tables = load_responses(_or_header(source, layout), layout, how, account, in_parts=True)
         table = graded(tables["responses"], how, account)
-        log = _once_each(_log(table, how), account).astype({"student": "str", "exercise": "str"})
+        log = _once_each(_log(table, how), account)
+    log = log.assign(**{name: spelled(log[name].array) for name in ("student", "exercise")})
     if "student" not in table:
         log["student"] = pd.Series(student, index=log.index, dtype="str")
     return log[["student", "exercise", "correct", "time"]].reset_index(drop=True)
@@ -94,7 +95,7 @@ def read_pairs(source: TableSource, how: ReadSettings = AUTOMATIC) -> pd.DataFra
     columns = {}
     for position, name in enumerate(table.header):
         if position in roles:
-            columns[roles[position]] = pd.Series(ids(named, roles[position]), table.frame.index).astype("str")
+            columns[roles[position]] = pd.Series(spelled(ids(named, roles[position])), table.frame.index)
         elif name or not table.is_blank(position):
             taken = not name or name in columns or name in PAIRS.required
             columns[f"{name or 'column'} {position + 1}" if taken else name] = table.frame[position]

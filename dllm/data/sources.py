@@ -1,10 +1,11 @@
 """Finds a data set's tables in a folder, a file or frames, and brings them to one form."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -21,12 +22,12 @@ from dllm.data.q_matrices import read_q_matrix
 from dllm.data.rosters import refuse_shared_students
 from dllm.data.settings import ReadSettings
 from dllm.data.table import Table
-from dllm.data.tables import TableSource
 from dllm.errors import DllmError, suggestion
 from dllm.files import Location, local_copy
 
 GRADEBOOK = "a gradebook"
 
+TableSource = Location | pd.DataFrame | Iterable[Mapping[str, Any]]
 DataSource = Location | pd.DataFrame | Mapping[str, TableSource]
 
 

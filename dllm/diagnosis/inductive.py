@@ -36,15 +36,16 @@ def opinions(
     bank: Bank, network: Network, state: ExerciseState, history: Responses, student: np.ndarray, exercise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What a blend takes: the bank's logits, the network's, and how many answers lie behind each pair."""
-    from_network, answers = np.empty(len(student), np.float32), np.empty(len(student), int)
+    from_bank, from_network = np.empty(len(student)), np.empty(len(student), np.float32)
+    answers = np.empty(len(student), int)
     for own, students, pairs, who in _by_part(history, student, bank.device):
+        from_bank[pairs] = bank.predict(bank.absorb(own, students), who, exercise[pairs])
         with torch.no_grad():
             vectors = network.fusion(receive(state.sent, own, students)).fused
         tallies = Tallies(own, students, bank.shares, network.ordered, bank.device)
         from_network[pairs] = network.predict(state, vectors, tallies, who, exercise[pairs])
         answers[pairs] = np.bincount(own.student, minlength=students)[who]
-    from_bank = logit(chances(bank, history, student, exercise))
-    return from_bank, from_network, np.stack([answers, bank.answers.cpu().numpy()[exercise]], axis=1)
+    return logit(from_bank), from_network, np.stack([answers, bank.answers.cpu().numpy()[exercise]], axis=1)
 
 
 def chances(bank: Bank, history: Responses, student: np.ndarray, exercise: np.ndarray) -> np.ndarray:
@@ -104,9 +105,9 @@ def _by_part(
     history: Responses, student: np.ndarray, device: torch.device
 ) -> Iterator[tuple[Responses, int, np.ndarray, np.ndarray]]:
     """For each part of these students: their history, their count, their pairs, and whose each of those is."""
-    students, position = np.unique(student, return_inverse=True)
-    history, order = history.of_students(students), np.argsort(position, kind="stable")
-    position = position[order]
+    order = np.argsort(student)
+    students, counts = np.unique(student[order], return_counts=True)
+    history, position = history.of_students(students), np.arange(len(students)).repeat(counts)
     for part in parts_of(history, len(students), device):
         pairs = slice(*np.searchsorted(position, [part.start, part.stop]))
         yield part.take(history), len(part), order[pairs], position[pairs] - part.start

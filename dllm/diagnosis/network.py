@@ -119,9 +119,9 @@ class Network(nn.Module):
         self, state: ExerciseState, students: Tensor, tallies: Tallies, student: np.ndarray, exercise: np.ndarray
     ) -> np.ndarray:
         counts = tallies.count(torch.ones_like(tallies.correct), state.expected)
-        chunks = 1 + 4 * len(student) // ROWS_AT_ONCE[students.device.type]  # A pair takes more room than an answer.
-        logits = [
-            self(state, students, tallies.features(counts, *pairs), *pairs)
-            for pairs in zip(np.array_split(student, chunks), np.array_split(exercise, chunks), strict=True)
-        ]
+        rows, logits = ROWS_AT_ONCE[students.device.type], []
+        # A pair's tallies take more room than an answer, and its way through the layers more again.
+        for pairs in zip(*(torch.as_tensor(side).split(rows // 4) for side in (student, exercise)), strict=True):
+            pieces = (side.split(rows // 64) for side in (tallies.features(counts, *pairs), *pairs))
+            logits += [self(state, students, *piece) for piece in zip(*pieces, strict=True)]
         return torch.cat(logits).cpu().numpy()

@@ -15,7 +15,7 @@ from dllm.bank.bank import Bank
 from dllm.bank.mastery import DEFAULT_THRESHOLD, check_threshold, mastery_table
 from dllm.data.dataset import Dataset, Responses
 from dllm.data.reading import read_pairs, read_responses
-from dllm.data.tables import TableSource
+from dllm.data.sources import TableSource
 from dllm.diagnosis.predictor import under
 from dllm.diagnosis.recipes import Recipe
 from dllm.errors import DllmError

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from dllm.analysis.exercises import FLAT, MISFIT, WRONG_KEY, Review
 from dllm.data.dataset import Dataset
 from dllm.reports.page import BLUE, GREY, ORANGE, chart, natural_order, svg
-from dllm.reports.students import student_names
+from dllm.reports.students import student_labels
 
 MOST_LISTED, MOST_FINDINGS, MOST_UNEXPECTED = 2000, 200, 8
 
@@ -36,7 +36,7 @@ def _review_values(dataset: Dataset, table: pd.DataFrame, review: Review) -> dic
     table = table.assign(observed=review.fit.observed.tolist(), expected=review.fit.expected.tolist())
     keys = table[table["finding"] == WRONG_KEY].sort_values("p_wrong_key", ascending=False)
     misfits = table[table["finding"].isin([FLAT, MISFIT])].sort_values("answers", ascending=False)
-    names = np.array(student_names(dataset), object)
+    names = np.array(student_labels(dataset), object)
     unexpected = review.unexpected.assign(name=names[review.unexpected["student"]])
     unexpected = unexpected.join(table["exercise"].rename("id"), on="exercise")
     guesses, slips = unexpected[unexpected["correct"]], unexpected[~unexpected["correct"]]

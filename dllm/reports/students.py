@@ -5,7 +5,6 @@ import gzip
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,12 +45,21 @@ def student_names(dataset: Dataset) -> list[str]:
     return [name or own for name, own in zip(names, dataset.students, strict=True)]
 
 
+def student_labels(dataset: Dataset) -> list[str]:
+    """Names, with the id wherever two students share one."""
+    names = student_names(dataset)
+    return [
+        (own if own.startswith(name) else f"{name} ({own})") if twice else name
+        for name, own, twice in zip(names, dataset.students, pd.Series(names).duplicated(keep=False), strict=True)
+    ]
+
+
 class StudentPages:
     def __init__(self, standing: Standing):
         self.standing, dataset = standing, standing.dataset
         roster = dataset.roster.reindex(columns=["class", "marks", "maximum"])
         self.ids: list[str] = dataset.students.tolist()
-        self.names = student_names(dataset)
+        self.names, self.labels = student_names(dataset), student_labels(dataset)
         self.classes: list[str] = roster["class"].astype("str").fillna("").tolist()
         self.concepts = [Markup.escape(name) for name in dataset.curriculum.concepts["name"]]
         self._totals = roster[["marks", "maximum"]].to_numpy(float)
@@ -60,15 +68,6 @@ class StudentPages:
         self._exercises = dataset.curriculum.exercises.index.tolist()
         self._exercise_order = natural_order(self._exercises)
         self._by_concept = dataset.curriculum.q_matrix[self._exercise_order].tocsc()
-
-    @cached_property
-    def labels(self) -> list[str]:
-        """Names, with the id wherever two students share one."""
-        shared = pd.Series(self.names).duplicated(keep=False)
-        return [
-            (own if own.startswith(name) else f"{name} ({own})") if twice else name
-            for name, own, twice in zip(self.names, self.ids, shared, strict=True)
-        ]
 
     def marks(self, student: int) -> str:
         """A gradebook's own total, or else the count of right answers."""

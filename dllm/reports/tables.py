@@ -11,7 +11,7 @@ from dllm.analysis.exercises import Review
 from dllm.analysis.standing import Standing
 from dllm.bank.mastery import INTERVAL_SDS
 from dllm.data.dataset import Curriculum, Dataset
-from dllm.data.tables import write_table
+from dllm.data.writing import write_table
 from dllm.model import Model
 
 FORMATS = ("csv", "xlsx", "parquet")

@@ -45,6 +45,7 @@ def teacher_values(pages: StudentPages, with_files: Collection[int]) -> dict[str
     ]
     return {
         "threshold": round(100 * standing.threshold),
+        "from_gradebook": "marks" in standing.dataset.roster,
         "overall": standing.overall.mean(),
         "concepts": list(hardest_first.itertuples()),
         "reteach": hardest_first.query("practise > students / 2 and not few")["name"].tolist(),

@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TypedDict
 
 from pydantic import Field
 
+from dllm.profiles.jobs import Runner
 from dllm.settings import Settings
+from dllm.training.workers import Workers
+
+
+class Where(TypedDict):
+    """The pipeline's arguments that say where it runs."""
+
+    run_profiles: Runner
+    workers: Workers
 
 
 class Launch(Settings):
@@ -16,11 +25,10 @@ class Launch(Settings):
     """Whether each worker trains on a GPU. By default they do if there are enough. True insists on it."""
 
     @contextmanager
-    def on_ray(self) -> Iterator[dict[str, Any]]:
-        """The pipeline's `run_profiles` and `workers`, inside a cluster."""
+    def on_ray(self) -> Iterator[Where]:
         from dllm.runtime.cluster import ray_cluster
         from dllm.runtime.profiling import run_on_ray
         from dllm.runtime.training import RayWorkers
 
         with ray_cluster():
-            yield {"run_profiles": run_on_ray, "workers": RayWorkers(self.workers, self.gpu)}
+            yield Where(run_profiles=run_on_ray, workers=RayWorkers(self.workers, self.gpu))

@@ -11,3 +11,12 @@ def load(model: Location) -> Model:
 
         return load_model(str(model))
     return Model.load(model)
+
+
+def folders_of(model: str) -> list[str]:
+    """The folders that may hold a model's students: its own, or for a registered one those of its name's versions."""
+    if in_registry(model):
+        from dllm.runtime.tracking import saved_folders
+
+        return saved_folders(model)
+    return [model]

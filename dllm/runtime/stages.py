@@ -140,7 +140,7 @@ def _train(dataset: Dataset, settings: RunSettings, out: str) -> Model:
 
 
 def _register(model: Model, settings: RunSettings) -> None:
-    uri = tracking.register(model, settings.model_name, promote=settings.promote)
+    uri = tracking.register(model, settings.model_name, folder=settings.path("out"), promote=settings.promote)
     print(f"Registered as {uri}\nTo serve it: dllm serve {shlex.quote(uri)}", flush=True)
     if not uri.endswith(f"@{tracking.CHAMPION}"):
         stderr.print(f"The alias {tracking.CHAMPION} stays on an earlier version. Only a promoted run moves it.")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy
 
 from dllm.errors import DllmError
-from dllm.files import home
+from dllm.files import Location, absolute, home
 from dllm.model import Model
 from dllm.settings import flatten
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 CHAMPION = "champion"
 PARENT = "mlflow.parentRunId"
+FOLDER = "dllm.folder"
 NAME = r"\w[\w .-]{0,99}"
 
 MLFLOW_DEFAULTS = {
@@ -64,8 +65,13 @@ def open_experiment(name: str) -> str:
         return experiment.experiment_id
 
 
-def register(model: Model, name: str, *, promote: bool = False, parent: str | None = None) -> str:
-    """Logs a run and makes the model, without its students, the name's next version. Returns the URI to serve."""
+def register(
+    model: Model, name: str, *, folder: Location | None = None, promote: bool = False, parent: str | None = None
+) -> str:
+    """Logs a run and makes the model, without its students, the name's next version. Returns the URI to serve.
+
+    `folder` is where the model is saved with its students.
+    """
     experiment = open_experiment(name)
     with connect(f"register {name!r}") as client:
         tags = {"model_version": model.card.version} | ({PARENT: parent} if parent else {})
@@ -75,7 +81,8 @@ def register(model: Model, name: str, *, promote: bool = False, parent: str | No
             _log_model(client, run.run_id, model)
             with _unless_it_exists():
                 client.create_registered_model(name)
-            version = client.create_model_version(name, f"{run.artifact_uri}/model", run.run_id).version
+            saved = {FOLDER: absolute(folder)} if folder else {}
+            version = client.create_model_version(name, f"{run.artifact_uri}/model", run.run_id, saved).version
             status = "FINISHED"
         finally:
             client.set_terminated(run.run_id, status)
@@ -99,6 +106,15 @@ def resolve(uri: str) -> str:
         return uri
     with connect(f"find {uri}") as client:
         return f"models:/{aliased[1]}/{client.get_model_version_by_alias(*aliased.groups()).version}"
+
+
+def saved_folders(uri: str) -> list[str]:
+    """Where the versions of the model that `uri` names were saved with their students, the latest first."""
+    if not (registered := re.match(rf"models:/({NAME})", uri)):
+        return []
+    with connect(f"find the folders of {uri}") as client:
+        versions = client.search_model_versions(f"name = '{registered[1]}'", order_by=["version_number DESC"])
+    return list(dict.fromkeys(version.tags[FOLDER] for version in versions if FOLDER in version.tags))
 
 
 def _locate(client: "MlflowClient", uri: str) -> str:

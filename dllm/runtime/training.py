@@ -41,7 +41,7 @@ class RayWorkers:
     Checkpoints travel to the driver, not through Ray Train's storage, so that nodes needn't share a disk.
     """
 
-    scoring_device = CPU
+    device = CPU
 
     def __init__(self, count: int, gpu: bool | None = None) -> None:
         gpus = room(gpus=1)

@@ -179,12 +179,13 @@ def _deploy(app: ray_serve.Application) -> None:
     try:
         ray_serve.run(app, name=APPLICATION)
     except RuntimeError as error:
-        # Serve's error leaves out the cause, which ends the traceback in a deployment's status.
         status = ray_serve.status().applications.get(APPLICATION)
-        causes = [each.message.strip().rpartition("\n")[2] for each in status.deployments.values()] if status else []
+        deployments = status.deployments.values() if status else ()
         # A replica that had started has died while another was starting. Serve replaces it, and students go on.
-        if any("health check failed" in cause for cause in causes):
+        if any(each.status_trigger == "HEALTH_CHECK_FAILED" for each in deployments):
             return
+        # Serve's error leaves out the cause, which ends the traceback in a deployment's status.
+        causes = (each.message.strip().rpartition("\n")[2] for each in deployments)
         raise DllmError(" ".join([str(error), *filter(None, causes)])) from None
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from dllm.data.dataset import Curriculum, Dataset
-from dllm.data.tables import write_table
+from dllm.data.writing import write_table
 from dllm.errors import DllmError
-from dllm.files import Location, in_registry, is_folder
+from dllm.files import Location, is_folder
 from dllm.files.folders import SealedFolder
 from dllm.model import Model
+from dllm.runtime.models import folders_of
 from dllm.service.records import Records
 from dllm.service.shelf import Shelf
 
@@ -24,11 +25,13 @@ Tables = dict[str, pd.DataFrame]
 
 
 def served_dataset(shelf: Shelf) -> Dataset:
-    """That of the folder last served. Of a registered model, or a folder that is gone, there is only the curriculum."""
-    if not (model := shelf.latest()):
+    """That of the model last served, from its folder. If the folder is gone, there is only the curriculum."""
+    if not (served := shelf.latest()):
         raise DllmError("No model has been served from this store. Name the service's with --store.")
-    source = shelf.sources()[0]
-    return (Model.load(source) if not in_registry(source) and is_folder(source) else model).dataset
+    # The latest version may never have been promoted, but a folder that was saved over is the nearest thing left.
+    folders = [folder for folder in folders_of(shelf.sources()[0]) if is_folder(folder)]
+    same = (model for model in map(Model.load, folders) if model.card.version == served.card.version)
+    return (next(same, None) or next(map(Model.load, folders), served)).dataset
 
 
 def export_tables(records: Records, earlier: Dataset) -> Tables:

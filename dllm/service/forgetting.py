@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from sqlalchemy import URL
 
 from dllm.errors import DllmError
-from dllm.files import absolute, in_registry, is_folder
+from dllm.files import absolute, is_folder
 from dllm.model import Model
 from dllm.profiles.cache import forget_students
+from dllm.runtime.models import folders_of
 from dllm.service.database import Database, is_file
 from dllm.service.records import Records
 from dllm.service.shelf import Shelf
@@ -80,10 +81,9 @@ def forget(students: Sequence[str], store: URL | None, folders: Sequence[str]) -
 
 def _served_folders(shelf: Shelf, erasure: Erasure) -> Iterator[str]:
     for source in shelf.sources():
-        if in_registry(source):  # It holds no students.
-            continue
         with erasure.trying():
-            if is_folder(source):
-                yield absolute(source)
-            else:
-                erasure.out_of_reach.append(f"the model once served from {source}, if it was moved or is elsewhere")
+            for folder in folders_of(source):
+                if is_folder(folder):
+                    yield absolute(folder)
+                else:
+                    erasure.out_of_reach.append(f"the model once at {folder}, if it was moved or is elsewhere")

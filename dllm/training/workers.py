@@ -34,8 +34,8 @@ class Workers(Protocol):
     def count(self) -> int: ...
 
     @property
-    def scoring_device(self) -> torch.device:
-        """Where this process scores the test rows."""
+    def device(self) -> torch.device:
+        """What this process itself computes on."""
         ...
 
     def run(
@@ -60,11 +60,11 @@ class ThisProcess:
             raise DllmError("The setting gpu is true, but PyTorch finds no CUDA device on this machine.")
 
     @property
-    def scoring_device(self) -> torch.device:
+    def device(self) -> torch.device:
         return torch.device("cuda") if self.gpu is not False and torch.cuda.is_available() else CPU
 
     def run(
         self, work: Work[Shard, Result], shards: Sequence[Shard], report: Report, checkpoint: Checkpoint | None = None
     ) -> Result:
         with journalled(Journal(checkpoint.content, checkpoint.keep, checkpoint.seconds) if checkpoint else None):
-            return work(shards[0], self.scoring_device, report)
+            return work(shards[0], self.device, report)

@@ -8,7 +8,7 @@ from dllm.data.fingerprint import fingerprint
 from dllm.data.formats import WRITERS
 from dllm.data.reading import read_dataset, read_pairs, read_responses
 from dllm.data.settings import ReadSettings
-from dllm.data.tables import write_table
+from dllm.data.writing import write_table
 
 HEADER = "student,exercise,correct\n"
 CLEAN = HEADER + "007,e1,1\nNA,e1,0\nNA,e2,1\n"

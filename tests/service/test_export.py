@@ -11,6 +11,7 @@ from dllm.data.reading import read_dataset
 from dllm.data.simulation import SimulationSettings, simulate
 from dllm.data.splits import default_split
 from dllm.errors import DllmError
+from dllm.runtime import tracking
 from dllm.service.database import Database, database_url
 from dllm.service.export import export_tables, write_export
 from dllm.service.records import Records
@@ -105,6 +106,18 @@ def test_an_export_reads_back_exactly_so_that_no_answer_counts_twice(store, exte
     assert_same_curriculum(first.curriculum, earlier.curriculum)
     assert set(students) <= set(first.students)
     assert again["source"].value_counts().to_dict() == {"earlier": len(earlier.responses), "platform": 50}
+
+
+def test_a_registered_models_own_responses_come_from_its_folder(
+    replica, demo_model, demo_model_folder, other_model, export, tmp_path
+):
+    uri = tracking.register(demo_model, "maths", folder=demo_model_folder)
+    other_model.without_students(["s017"]).save(tmp_path / "later")
+    tracking.register(other_model, "maths", folder=tmp_path / "later")
+    sit(replica(uri), lambda *_: True, max_questions=2)
+    printed = export()
+    assert "7,200 from the earlier data set" in printed.stdout
+    assert not printed.stderr
 
 
 def test_without_the_models_own_responses_it_asks_for_them(client, export, tmp_path):

@@ -11,6 +11,7 @@ from dllm.errors import DllmError
 from dllm.model import Model
 from dllm.profiles.cache import Cache
 from dllm.profiles.parts import digests
+from dllm.runtime import tracking
 
 STUDENT, NAME = "s017", "Ada Quillfeather"
 
@@ -55,6 +56,12 @@ def test_a_student_leaves_the_store_and_the_served_folder_and_others_stay(
     assert forget(STUDENT, "--store", store).stdout.startswith("Found nothing under these ids")
 
 
+def test_a_student_leaves_the_folder_of_a_registered_model(replica, store, folder):
+    replica(tracking.register(Model.load(folder), "maths", folder=folder))
+    assert f"the model {folder}: students 1" in forget(STUDENT, "--store", store).stdout
+    assert STUDENT not in Model.load(folder).students
+
+
 def test_an_id_that_is_found_nowhere_is_named_even_beside_one_that_is(folder):
     missed = forget("s07", STUDENT, "--model", folder).stdout.partition("Erased")[0]
     assert "'s07'" in missed
@@ -77,7 +84,7 @@ def test_one_folder_that_fails_is_named_and_spares_no_other(folder, tmp_path, dl
 def test_a_served_folder_that_has_moved_is_listed(replica, folder):
     replica(str(folder))
     folder.rename(folder.with_name("moved"))
-    assert f"once served from {folder}" in forget(STUDENT).stdout.partition("Out of reach")[2]
+    assert f"once at {folder}" in forget(STUDENT).stdout.partition("Out of reach")[2]
 
 
 def test_the_profile_cache_is_cleared_and_a_models_report_is_named(folder):

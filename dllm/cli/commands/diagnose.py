@@ -19,7 +19,7 @@ def diagnose(
     from dllm.console import stderr
     from dllm.data.reading import read_log
     from dllm.data.settings import ReadSettings
-    from dllm.data.tables import check_output, write_table
+    from dllm.data.writing import check_output, write_table
 
     check_output(out, model, responses)
     how = ReadSettings.parse(read)

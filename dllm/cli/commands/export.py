@@ -38,6 +38,6 @@ def export(
     print(export.describe(tables, out))
     if not len(earlier.responses):
         stderr.print(
-            "The model's own responses aren't at hand: the registry holds none. Trained on adaptive tests alone, a "
-            "model takes hard and easy exercises for middling ones. To train on this, export again with --data."
+            "No folder with the model's own responses was found. Trained on adaptive tests alone, a model takes "
+            "hard and easy exercises for middling ones. To train on this, export again with --data."
         )

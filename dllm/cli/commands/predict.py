@@ -19,7 +19,7 @@ def predict(
     from dllm.console import stderr
     from dllm.data.reading import read_log, read_pairs
     from dllm.data.settings import ReadSettings
-    from dllm.data.tables import check_output, write_table
+    from dllm.data.writing import check_output, write_table
 
     how = ReadSettings.parse(read)
     check_output(out, model, pairs, responses)
@@ -29,7 +29,7 @@ def predict(
     write_table(table, out)
     stderr.print(f"Wrote {len(table):,} predictions to {out}")
     known = loaded.students if log is None else loaded.students.union(log["student"].unique())
-    if strangers := table["student"][~table["student"].isin(known)].nunique():
+    if strangers := (~table["student"].drop_duplicates().isin(known)).sum():
         stderr.print(
             f"Students of whom the model holds no answers, and who get a typical student's chances: {strangers:,}"
         )

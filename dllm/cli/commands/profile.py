@@ -22,7 +22,7 @@ def profile(
     from dllm import pipeline
     from dllm.data.reading import read_dataset
     from dllm.data.settings import ReadSettings
-    from dllm.data.tables import check_output, write_table
+    from dllm.data.writing import check_output, write_table
     from dllm.profiles.stage import run_here
 
     given = gather_settings(settings, assignments, split=split, seed=seed)

@@ -131,14 +131,14 @@ def _crown(
     stderr.print(f"Retraining candidate {winner}")
     chosen, workers = TrainSettings.parse(sweep.settings(winner)), placement.outside_trials
     model = pipeline.train(dataset, chosen, run_profiles=placement.run_profiles, workers=workers)
-    model.save(folder / MODEL)
+    model.save(saved := folder / MODEL)
     test = dict(model.card.metrics)
     if sweep.kind == "assessment":  # The saved model rests on the test rows too, so it can't be the one to sit them.
         prepared = pipeline.prepare(dataset, chosen, placement.run_profiles, workers.count)
         history, targets = prepared.split.train + prepared.split.revealed, prepared.split.test
         rows = [(shard, shard.students.take(history), shard.students.take(targets)) for shard in prepared.shards]
         test["auc_after_10"] = workers.run(partial(assessment_on_test_rows, chosen), rows, lambda _: None)
-    uri = tracking.register(model, settings.model_name, promote=settings.promote, parent=sweep.run)
+    uri = tracking.register(model, settings.model_name, folder=saved, promote=settings.promote, parent=sweep.run)
     return Result(candidate=winner, test=test, uri=uri)
 
 

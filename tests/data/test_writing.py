@@ -12,7 +12,7 @@ from dllm.data.formats import WRITERS, workbook
 from dllm.data.formats.cells import Search
 from dllm.data.loading import load_path
 from dllm.data.reading import read_dataset, read_pairs
-from dllm.data.tables import check_output, write_table
+from dllm.data.writing import check_output, write_table
 
 AWKWARD = ["007", "NA", "=1+1", "'=1+1", "'tis", "-5", "-x", "@a", "a,b", 'a"b', "a\nb", "{=A1}", "<r>x</r>", "亏可"]
 AWKWARD += ["<b>", "+1", "_x0041_", "a\tb", "1e5", "TRUE", "2024-01-02", "7.0", "http://a.b", "Total", "a\rb"]

@@ -1,17 +1,13 @@
 """Writes tables: the extension picks the format."""
 
-from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
 
 import pandas as pd
 
 from dllm.data.formats import WRITERS
 from dllm.errors import DllmError
 from dllm.files import Location, absolute, check_writable, exists, in_registry, is_folder, replacing
-
-TableSource = Location | pd.DataFrame | Iterable[Mapping[str, Any]]
 
 
 def write_table(frame: pd.DataFrame, location: Location) -> None:
