@@ -21,7 +21,9 @@ spec:
           - name: Service
             num_replicas: 2
             max_replicas_per_node: 1
-            ray_actor_options: {num_cpus: 1}
+            ray_actor_options:  # These replace the code's own, so they repeat its variable.
+              num_cpus: 1
+              runtime_env: {env_vars: {RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD: "0"}}
   rayClusterConfig:
     rayVersion: "2.61.0"
     authOptions: {mode: token}  # KubeRay makes the token, and keeps it in a Secret.

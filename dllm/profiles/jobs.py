@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Protocol
 
+from dllm.errors import DllmError
+
 Results = list[bytes | None]
 """One for each input, and None for each that failed."""
 
@@ -12,6 +14,10 @@ Engine = Callable[[list[str]], Results]
 
 Inputs = Callable[[], list[str]]
 """A picklable way to get a batch of inputs. It is called where the engine runs."""
+
+
+class EngineLostError(DllmError):
+    """An engine's own process has died. Another engine may do better."""
 
 
 def at_hand(texts: Iterable[str]) -> Inputs:

@@ -9,6 +9,7 @@ from typing import Any
 
 from dllm.errors import DllmError
 from dllm.profiles.hub import model_folder, model_identity
+from dllm.profiles.jobs import EngineLostError
 from dllm.profiles.prompts import PROMPT_TOKENS, Form
 from dllm.profiles.writing import Chat
 
@@ -64,7 +65,9 @@ class Vllm:
         os.environ.update(ENVIRONMENT | dict(os.environ))
 
         from vllm import LLM, SamplingParams
+        from vllm.exceptions import VLLMClientError
         from vllm.sampling_params import StructuredOutputsParams
+        from vllm.v1.engine.exceptions import EngineDeadError
 
         try:
             llm = LLM(folder, **{"max_model_len": PROMPT_TOKENS + form.max_tokens} | ARGUMENTS | self.arguments)
@@ -78,7 +81,14 @@ class Vllm:
                 max_tokens=form.max_tokens,
                 structured_outputs=StructuredOutputsParams(json=form.schema),
             )
-            requests = llm.chat([form.messages(prompt) for prompt in prompts], sampling, use_tqdm=False)
+            try:
+                requests = llm.chat([form.messages(prompt) for prompt in prompts], sampling, use_tqdm=False)
+            except EngineDeadError:
+                raise EngineLostError(
+                    "vLLM died, perhaps for lack of memory. The finished batches are cached."
+                ) from None
+            except (VLLMClientError, ValueError) as error:
+                raise DllmError(f"vLLM can't write profiles with {self.name!r}: {error}") from None
             replies = (request.outputs[0] for request in requests)
             return [reply.text if reply.finish_reason == "stop" else None for reply in replies]
 

@@ -14,7 +14,7 @@ import ray.data
 from ray._private.state import actors
 
 from dllm.errors import DllmError
-from dllm.profiles.jobs import Engine, Inputs, Job, Results, Runner
+from dllm.profiles.jobs import Engine, EngineLostError, Inputs, Job, Results, Runner
 from dllm.runtime.cluster import require, room
 
 RESTARTS = 2
@@ -39,6 +39,8 @@ class EngineActor:
                 self.engine = self.engine or self.resources.enter_context(self.job.start())
                 results = pa.array([self.engine(inputs)], pa.list_(pa.binary()))
                 return pa.table({"number": batch["number"], "results": results})
+            except EngineLostError:
+                os._exit(1)  # Ray Data retries the batches of a dead actor, and no others.
             except DllmError as error:
                 self.error = str(error)
         return pa.table({"error": [self.error]})

@@ -15,7 +15,7 @@ import ray
 import torch
 from ray.cloudpickle import dumps, loads
 from ray.exceptions import GetTimeoutError, RayActorError
-from ray.train import RunConfig, ScalingConfig, WorkerGroupError, get_context
+from ray.train import FailureConfig, PreemptionError, RunConfig, ScalingConfig, WorkerGroupError, get_context
 from ray.train.torch import TorchTrainer, get_device
 from ray.train.v2._internal.execution.callback import ControllerCallback
 from ray.util.queue import Queue
@@ -72,9 +72,10 @@ class RayWorkers:
 
             try:
                 return loads(self._attempt(work, stored, checkpoint, hear))
-            except WorkerGroupError as error:
+            except (WorkerGroupError, PreemptionError) as error:
                 attempts = attempts + 1 if checkpoint.content is start else 1
-                self._recover(list(error.worker_failures.values()), attempts)
+                failures = list(error.worker_failures.values()) if isinstance(error, WorkerGroupError) else [error]
+                self._recover(failures, attempts)
 
     def _attempt(
         self, work: Work[Shard, Result], stored: list[Any], checkpoint: Checkpoint, hear: Callable[[Any], None]
@@ -95,7 +96,9 @@ class RayWorkers:
 
         with tempfile.TemporaryDirectory(prefix="dllm-train-") as storage:
             scaling = ScalingConfig(num_workers=self.count, use_gpu=self.use_gpu, resources_per_worker={"CPU": threads})
-            place = RunConfig(name=Path(storage).name, storage_path=storage, callbacks=[_Introduce(news)])
+            # After a node is drained, Ray Train would start again by itself, from this attempt's old checkpoint.
+            no_retry = FailureConfig(max_preemption_failures=0)
+            place = RunConfig(Path(storage).name, storage, failure_config=no_retry, callbacks=[_Introduce(news)])
             trainer = TorchTrainer(on_worker, torch_config=ProcessGroup(), scaling_config=scaling, run_config=place)
             return _fit(trainer, news, hear)
 

@@ -6,6 +6,7 @@ import importlib.util
 import ipaddress
 import logging
 import os
+import resource
 import socket
 import tempfile
 import threading
@@ -39,6 +40,7 @@ QUIET = {"enable_access_log": False}  # Paths hold students' ids.
 # The app does its slow work in threads, so it can share Serve's event loop, and no request has to cross to another.
 ONE_LOOP = {"runtime_env": {"env_vars": {"RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0"}}}
 FETCH_SECONDS = 300
+MOST_CONNECTIONS = 100_000
 
 
 @ray_serve.deployment(name="Loader", ray_actor_options=ON_HEAD, logging_config=QUIET, graceful_shutdown_wait_loop_s=0.2)
@@ -216,6 +218,8 @@ def _proxy_environment(host: str, private: str) -> dict[str, str]:
         "RAY_SERVE_HAPROXY_SERVER_STATE_BASE": private,
         "RAY_SERVE_HAPROXY_SERVER_STATE_FILE": f"{private}/state",
         "RAY_SERVE_HAPROXY_LOG_TARGET": os.devnull,  # The default sends every path to the local syslog port.
+        # By default 4,096, however many replicas there are, and each browser holds one. Each takes two descriptors.
+        "RAY_SERVE_HAPROXY_MAXCONN": str(min(resource.getrlimit(resource.RLIMIT_NOFILE)[1] * 2 // 5, MOST_CONNECTIONS)),
         # By default these two are fixed, so two services on one machine would share them.
         "RAY_SERVE_HAPROXY_METRICS_PORT": "0",
         "RAY_SERVE_FALLBACK_PROXY_HTTP_PORT": str(spare_port),

@@ -56,7 +56,7 @@ class ThisProcess:
     count = 1
 
     def __post_init__(self) -> None:
-        if self.gpu and not torch.cuda.is_available():
+        if self.gpu and not torch.cuda.device_count():  # is_available would spoil CUDA for the engine that vLLM forks.
             raise DllmError("The setting gpu is true, but PyTorch finds no CUDA device on this machine.")
 
     @property

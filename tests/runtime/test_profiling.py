@@ -9,7 +9,7 @@ import pytest
 import ray
 
 from dllm.errors import DllmError
-from dllm.profiles.jobs import at_hand
+from dllm.profiles.jobs import EngineLostError, at_hand
 from dllm.profiles.stage import ProfileSettings, make_profiles
 from dllm.runtime import profiling
 from dllm.runtime.profiling import run_on_ray
@@ -109,14 +109,17 @@ def test_a_users_error_arrives_clean_and_frees_the_cluster(demo_dataset):
 
 
 @on_ray
-def test_a_killed_engine_is_replaced_and_only_its_batch_is_redone(tmp_path, capfd):
+@pytest.mark.parametrize("victim", ["the actor", "its engine's process"])
+def test_a_killed_engine_is_replaced_and_only_its_batch_is_redone(tmp_path, capfd, victim):
     def work(text, _):
         with (tmp_path / "done").open("a") as done:
             done.write(text)
         if text == "d" and not (tmp_path / "killed").exists():
             (tmp_path / "killed").touch()
             time.sleep(0.5)
-            os._exit(1)
+            if victim == "the actor":
+                os._exit(1)
+            raise EngineLostError
         return text.encode()
 
     assert b"".join(run(job_of(work), ["ab", "cd", "ef"])) == b"abcdef"

@@ -97,6 +97,14 @@ def test_vllm_writes_profiles_under_ray_data(dataset, monkeypatch, capfd):
     assert again.student_texts == profiles.student_texts
 
 
+def test_a_prompt_that_vllm_refuses_is_explained(dataset, monkeypatch):
+    for name, value in ON_CPU.items():
+        monkeypatch.setenv(name, value)
+    arguments = {"dtype": "float32", "enforce_eager": True, "max_model_len": 64}
+    with ray_cluster(), pytest.raises(DllmError, match=r"vLLM can't write profiles with .*64"):
+        make_profiles(dataset, ProfileSettings(engine="vllm", model=MODEL, vllm=arguments), run_on_ray)
+
+
 def test_a_served_model_writes_profiles_and_reuses_the_shared_prefix(server, dataset, monkeypatch):
     monkeypatch.setenv("DLLM_ENDPOINT_KEY", KEY)
 
