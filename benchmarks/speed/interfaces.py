@@ -39,7 +39,9 @@ def command(name: str, data: Path, folder: Path) -> Timings:
     commands = {
         "--help": [],
         "check": [data],
+        "profile": [data],
         "train": [data, "--out", folder / "trained"],
+        "evaluate": [data],
         "predict": [model, folder / "pairs.csv", "--out", folder / "chances.csv"],
         "diagnose": [model, "--responses", folder / "answers.csv", "--out", folder / "mastery.csv"],
         "simulate": [model],
@@ -62,22 +64,13 @@ def job(name: str, data: Path, folder: Path) -> Timings:
     def submit(stage: str) -> None:
         words = [f"out={folder / 'swept'}", *SMALL_SWEEP] if stage == "tune" else [f"out={folder / 'job'}"]
         entry = [sys.executable, f"jobs/{stage}.py", f"data={data.resolve()}", *words]
-        _alone(
-            BIN / "ray",
-            "job",
-            "submit",
-            "--address",
-            f"http://{cluster.dashboard_url}",
-            "--working-dir",
-            ".",
-            "--",
-            *entry,
-        )
+        address = f"--address=http://{cluster.dashboard_url}"
+        _alone(BIN / "ray", "job", "submit", address, "--working-dir=.", "--", *entry)
 
     with local_cluster(dashboard=True) as cluster:
         return {
             stage: _with_all(partial(submit, stage))
-            for stage in ("check", "profiles", "pipeline", "register", "report", "tune")
+            for stage in ("check", "profiles", "pipeline", "evaluate", "register", "report", "tune")
         }
 
 

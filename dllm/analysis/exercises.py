@@ -13,8 +13,8 @@ from dllm.assessment.replay import first_attempts
 from dllm.bank.bank import Bank
 from dllm.data.dataset import Dataset
 
-SUSPECT_KEY = 0.25
-"""Below a half, since checking a key takes a minute and a wrong one spoils everyone's marks."""
+SUSPECT_KEY = 0.18
+"""Well below a half, since checking a key takes a minute and a wrong one spoils everyone's marks."""
 SURELY_FAULTY = 0.8
 WRONG_KEY, FLAT, MISFIT = "probable wrong key", "doesn't discriminate", "misfit"
 

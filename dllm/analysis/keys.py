@@ -26,10 +26,12 @@ KEY_SHARES = np.array([1.0, 0.55, 0.3])
 """The share of mistaken students who pick the keyed option: all if right and wrong are swapped, or else some."""
 USUAL_KINDS = np.array([0.88, 0.03, 0.04, 0.02, 0.03])
 """Sound, flat, and a wrong key for each of those shares."""
+KINDS_WORTH = 60
+"""How many exercises it takes to count for as much as those shares. A short test says little about them."""
 USUAL_LOG_DISCRIMINATION, USUAL_DIFFICULTY = (0.1, 0.45), (-0.2, 1.4)
 """Means and standard deviations."""
 USUAL_WORTH = 15
-"""How many exercises it takes to count for as much as these expectations."""
+"""How many exercises it takes to count for as much as those two."""
 ABILITY_EDGES = np.linspace(-3, 3, 21)
 
 
@@ -62,9 +64,11 @@ def find_faults(answers: JudgedAnswers, exercises: int) -> Faults:
 def _binned(answers: JudgedAnswers, exercises: int) -> tuple[np.ndarray, np.ndarray]:
     """Exercises by bins of outcome and ability: the counts. And bins by kinds and curves: an answer's log chance."""
     sureness = np.digitize(answers.variance, np.quantile(answers.variance, [0.5, 0.85]))
-    _, place = np.unique(np.digitize(answers.mean, ABILITY_EDGES) * 3 + sureness, return_inverse=True)
+    spread = answers.mean.var() + answers.variance.mean()  # The grid's unit. A small class leaves the bank's loose.
+    standard = answers.mean / spread**0.5, answers.variance / spread
+    _, place = np.unique(np.digitize(standard[0], ABILITY_EDGES) * 3 + sureness, return_inverse=True)
     sizes = np.bincount(place)
-    mean, variance = ((np.bincount(place, values) / sizes)[:, None] for values in (answers.mean, answers.variance))
+    mean, variance = ((np.bincount(place, values) / sizes)[:, None] for values in standard)
 
     def curve(discrimination: np.ndarray | float) -> np.ndarray:
         logit = (discrimination * mean - DIFFICULTY) / np.sqrt(1 + np.pi / 8 * discrimination**2 * variance)
@@ -81,7 +85,7 @@ def _learn_prior(likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     kind_counts, curve_counts = np.zeros(len(USUAL_KINDS)), np.zeros(len(GUESS))
     guess = np.unique(GUESS, return_inverse=True)[1]
     for _ in range(12):
-        kinds = (kind_counts + USUAL_WORTH * USUAL_KINDS) / (kind_counts.sum() + USUAL_WORTH)
+        kinds = (kind_counts + KINDS_WORTH * USUAL_KINDS) / (kind_counts.sum() + KINDS_WORTH)
         curves = (np.bincount(guess, curve_counts) + USUAL_WORTH / 3)[guess]
         curves *= _bell(LOG_DISCRIMINATION, curve_counts, *USUAL_LOG_DISCRIMINATION)
         curves = (curves * _bell(DIFFICULTY, curve_counts, *USUAL_DIFFICULTY)).astype(np.float32)

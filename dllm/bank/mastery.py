@@ -88,6 +88,7 @@ def mastery_table(curriculum: Curriculum, mastery: Mastery, student: np.ndarray,
     students, concepts = mastery.mastery.shape
     links = curriculum.q_matrix[exercise].tocoo()
     columns = {name: values.ravel().astype(float) for name, values in mastery._asdict().items()}
-    table = pd.DataFrame({"concept": curriculum.concepts.index.take(np.tile(np.arange(concepts), students)), **columns})
+    concept = curriculum.concepts.index.array.take(np.tile(np.arange(concepts), students))
+    table = pd.DataFrame({"concept": concept, **columns}, copy=False)
     table.insert(4, "answers", np.bincount(student[links.row] * concepts + links.col, minlength=students * concepts))
     return table

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from dllm.bank.cells import Cells
+from dllm.bank.cells import Cells, sum_into
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Abilities(NamedTuple):
 
 
 class Posterior:
+    @torch.no_grad()
     def __init__(self, prior: Prior, cells: Cells, evidence: Evidence, students: int):
         self.prior, self.cells, self.evidence = prior, cells, evidence
-        loadings, rank = prior.loadings, prior.loadings.shape[1]
-        own_variance = prior.own_variance.index_select(0, cells.concept)
-        passed_on = 1 / (1 + evidence.precision * own_variance)  # what the own part doesn't explain
+        loadings, rank = prior.loadings.detach(), prior.loadings.shape[1]
+        passed_on = _passed_on(evidence, prior.own_variance.index_select(0, cells.concept))
         starts = torch.searchsorted(cells.student, torch.arange(students, device=loadings.device))
 
         def by_student(table: Tensor, weights: Tensor) -> Tensor:
@@ -58,27 +58,32 @@ class Posterior:
         outer = (loadings[:, :, None] * loadings[:, None, :]).flatten(1)
         identity = torch.eye(rank, device=loadings.device)
         precision = identity + by_student(outer, evidence.precision).view(students, rank, rank)
-        shift = by_student(loadings, evidence.shift)
-        with torch.no_grad():
-            lower = torch.linalg.cholesky_ex(precision).L
-            self._root = torch.linalg.solve_triangular(lower.mT, identity, upper=True).contiguous()
-            covariance = self._root @ self._root.mT
-            self._factors = (covariance @ shift[..., None])[..., 0]
-            moment = covariance + self._factors[:, :, None] * self._factors[:, None, :]
+        lower = torch.linalg.cholesky_ex(precision).L
+        self._root = torch.linalg.solve_triangular(lower.mT, identity, upper=True).contiguous()
+        self._factors = (self._root @ (self._root.mT @ by_student(loadings, evidence.shift)[..., None]))[..., 0]
 
-        own = passed_on * own_variance * evidence.shift**2 - torch.log1p(evidence.own_precision * own_variance)
-        self.prior_fit = (own.sum() - (moment * precision).sum()) / 2 + (self._factors * shift).sum()
-        """Has the gradient, in the prior, of the evidence's log marginal likelihood."""
+    def prior_fit(self) -> Tensor:
+        """Zero, with the gradient, in the prior, of the evidence's log marginal likelihood."""
+        prior, cells, evidence = self.prior, self.cells, self.evidence
+        own_variance = prior.own_variance.index_select(0, cells.concept)
+        passed_on = _passed_on(evidence, own_variance)
+        with torch.no_grad():  # By hand, since the backward pass of the sums over students would sort every cell.
+            loadings = prior.loadings.index_select(0, cells.concept)
+            factors = self._factors.index_select(0, cells.student)
+            spread, expected = _times_own(loadings, self._root @ self._root.mT, cells), (loadings * factors).sum(-1)
+            residual = (evidence.shift - evidence.precision * expected)[:, None]
+            slope = passed_on[:, None] * (residual * factors - evidence.precision[:, None] * spread)
+            shared = 2 * evidence.shift * expected - evidence.precision * (expected**2 + (loadings * spread).sum(-1))
+        own = passed_on * (shared + own_variance * evidence.shift**2) - (evidence.own_precision * own_variance).log1p()
+        fit = own.sum() / 2 + (prior.loadings * sum_into(slope, cells.concept, len(prior.loadings))).sum()
+        return fit - fit.detach()
 
     def at(self, cells: Cells) -> Abilities:
         evidence = self.evidence
         if cells is not self.cells:
             evidence = Evidence(*cells.look_up(self.cells, torch.stack(evidence, dim=1)).T)
         loadings, own_variance = (values.index_select(0, cells.concept) for values in vars(self.prior).values())
-        # Each cell's loadings times its student's root, without a copy of that root for every cell.
-        rank = loadings.shape[1]
-        rows = cells.student[:, None] * rank + torch.arange(rank, device=loadings.device)
-        shared = embedding_bag(rows, self._root.reshape(-1, rank), mode="sum", per_sample_weights=loadings)
+        shared = _times_own(loadings, self._root, cells)
         expected = (loadings * self._factors.index_select(0, cells.student)).sum(-1)
         return _given(evidence, expected, shared, own_variance)
 
@@ -94,9 +99,21 @@ class Posterior:
         return _given(Evidence(*dense), expected, shared, self.prior.own_variance)
 
 
+def _times_own(vectors: Tensor, matrices: Tensor, cells: Cells) -> Tensor:
+    """Each cell's vector times its student's matrix, without a copy of that matrix for every cell."""
+    rank = vectors.shape[1]
+    rows = cells.student[:, None] * rank + torch.arange(rank, device=vectors.device)
+    return embedding_bag(rows, matrices.reshape(-1, rank), mode="sum", per_sample_weights=vectors)
+
+
+def _passed_on(evidence: Evidence, own_variance: Tensor) -> Tensor:
+    """The share of the evidence that a concept's own part doesn't explain."""
+    return 1 / (1 + evidence.precision * own_variance)
+
+
 def _given(evidence: Evidence, expected: Tensor, shared: Tensor, own_variance: Tensor) -> Abilities:
     """`expected` and `shared` are the mean and the loadings of what a student's factors say of each concept."""
-    passed_on = 1 / (1 + evidence.precision * own_variance)
+    passed_on = _passed_on(evidence, own_variance)
     return Abilities(
         passed_on * (expected + own_variance * evidence.shift),
         passed_on[..., None] * shared,

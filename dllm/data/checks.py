@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from dllm.console import counted, stderr
-from dllm.data.account import Account
+from dllm.data.account import Account, examples
 from dllm.data.copies import find_copies
 from dllm.data.dataset import Dataset, can_forecast
-from dllm.data.oddities import oddities, tally_of
+from dllm.data.oddities import Tally, oddities, tally_of
 from dllm.data.reading import read_dataset
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import GRADEBOOK, DataSource
@@ -62,9 +62,17 @@ def check_dataset(source: DataSource, how: ReadSettings = AUTOMATIC) -> tuple[Da
     account = Account()
     dataset = read_dataset(source, how, account)
     curriculum, responses = dataset.curriculum, dataset.responses
-    tally, found = together(len(responses), lambda: tally_of(dataset), lambda: find_copies(dataset))
-    copies = dataset.students[found]
-    account.warnings += oddities(dataset, tally, copies)
+
+    def survey() -> tuple[Tally, list[str]]:
+        return (tally := tally_of(dataset)), list(oddities(dataset, tally))
+
+    (tally, odd), found = together(len(responses), survey, lambda: find_copies(dataset))
+    if len(copies := dataset.students[found]):
+        account.warnings.append(
+            f"Students whose answers are a copy of another's: {len(copies):,} ({examples(copies)}). "
+            "They flatter any score, so evaluate leads with the one without them."
+        )
+    account.warnings += odd
     return dataset, Report(
         students=len(dataset.students),
         exercises=len(curriculum.exercises),

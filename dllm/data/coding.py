@@ -1,5 +1,7 @@
 """Turns a long column of text into codes, which is most of the work of reading a log."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +14,8 @@ MIXERS = np.array([0x9E37_79B9_7F4A_7C15, 0xC2B2_AE3D_27D4_EB4F, 0xD6E8_FEB8_665
 """One for each word of the longest cell that a codebook takes."""
 PADDING = np.array([2**64 - 2 ** (8 * length) for length in range(9)], np.uint64)
 """By a cell's length: the byte 0xFF, which UTF-8 never has, in the rest of its word."""
+VACANT = np.uint64(0xFE)
+"""No cell has this word, since UTF-8 never has that byte either."""
 
 
 def coded(column: pa.ChunkedArray) -> pd.Categorical:
@@ -68,91 +72,89 @@ class Codebook:
 
     def __init__(self) -> None:
         self._count = 0
-        self._known = np.zeros((1, 1), np.uint64)
-        """Words by codes, with room to spare."""
-        self._table = np.full(2, -1, np.int32)
-        """The code in each slot."""
-        self._codes: list[np.ndarray] = []
+        self._table = np.full((1, 2), VACANT)
+        """Words by slots. Until the end, a cell's slot is its code."""
+        self._slots: list[np.ndarray] = []
         self._rest: list[pa.Array] = []
 
     def add(self, cells: pa.Array) -> None:
-        for start in range(0, len(cells), BLOCK_ROWS):
-            block = cells.slice(start, BLOCK_ROWS)
-            starts, content = _bytes(block)
-            longest = int(np.diff(starts).max())
-            if self._rest or longest > 8 * len(MIXERS):
-                self._rest.append(block)
-            elif longest == 1 and len(content) == len(block):
-                self._codes.append(self._look_up_letters(content))
-            else:
-                codes = self._look_up(_words(starts, content, longest))
-                self._codes.append(codes.astype(_kind(self._count), copy=False))
+        starts, content = _bytes(cells)
+        lengths = np.diff(starts)
+        longest = int(lengths.max(initial=0))
+        if self._rest or longest > 8 * len(MIXERS):
+            self._rest.append(cells)
+        elif longest == 1 and len(content) == len(cells):
+            self._add_letters(content)
+        else:
+            padded = np.concatenate([content, np.zeros(8 * len(MIXERS), np.uint8)])
+            for start in range(0, len(cells), BLOCK_ROWS):
+                rows = slice(start, start + BLOCK_ROWS)
+                self._slots.append(self._look_up(_words(padded, starts[:-1][rows], lengths[rows], longest)))
 
     def finish(self) -> pa.DictionaryArray:
         """All the cells, with a sorted dictionary."""
-        letters = np.ascontiguousarray(self._known[:, : self._count].T, "<u8").view(np.uint8)
+        taken = np.flatnonzero(self._table[0] != VACANT)
+        letters = np.ascontiguousarray(self._table[:, taken].T, "<u8").view(np.uint8)
         ends = np.append(0, (letters != 0xFF).sum(axis=1).cumsum())
-        known = pa.LargeStringArray.from_buffers(
-            self._count, pa.py_buffer(ends), pa.py_buffer(letters[letters != 0xFF])
-        )
+        known = pa.LargeStringArray.from_buffers(len(taken), pa.py_buffer(ends), pa.py_buffer(letters[letters != 0xFF]))
         rest = pa.chunked_array(self._rest or [known[:0]]).dictionary_encode().combine_chunks()
         cells = pa.concat_arrays([known, rest.dictionary.cast(pa.large_string())])
         ranks = pc.rank(cells, tiebreaker="dense").to_numpy().astype(np.int64) - 1
         order = np.empty(ranks.max(initial=-1) + 1, np.int64)
         order[ranks] = np.arange(len(ranks))
-        ranks = ranks.astype(_kind(len(order)))
-        codes, start = np.empty(sum(map(len, self._codes)) + len(rest), ranks.dtype), 0
-        for block in (*self._codes, rest.indices.to_numpy() + self._count):
-            ranks.take(block, out=codes[start : (start := start + len(block))], mode="clip")
+        by_slot = np.zeros(self._table.shape[1], _kind(len(order)))
+        by_slot[taken] = ranks[: len(taken)]
+        codes, start = np.empty(sum(map(len, self._slots)) + len(rest), by_slot.dtype), 0
+        for block in self._slots:
+            by_slot.take(block, out=codes[start : (start := start + len(block))], mode="clip")
+        codes[start:] = ranks[len(taken) :][rest.indices.to_numpy()]
         return pa.DictionaryArray.from_arrays(codes, cells.take(order), safe=False)
 
-    def _look_up_letters(self, letters: np.ndarray) -> np.ndarray:
-        """The codes of cells of one byte, such as marks."""
-        own = np.flatnonzero(np.bincount(letters))
-        codes = self._look_up([own.astype(np.uint64) | PADDING[1]])
-        by_letter = np.zeros(256, _kind(self._count))
-        by_letter[own] = codes
-        return by_letter.take(letters)
+    def _add_letters(self, letters: np.ndarray) -> None:
+        """Cells of one byte, such as marks."""
+        text = letters.tobytes()
+        own = np.array([letter for letter in range(letters.min(), int(letters.max()) + 1) if letter in text])
+        slots = self._look_up([own.astype(np.uint64) | PADDING[1]])
+        by_letter = np.zeros(256, slots.dtype)
+        by_letter[own] = slots
+        self._slots.append(by_letter.take(letters))
 
     def _look_up(self, words: list[np.ndarray]) -> np.ndarray:
-        """Each cell's code, which it is given if it is new."""
+        """Each cell's slot, which it is given if it is new."""
         self._make_room(len(words), len(words[0]))
-        table, known = self._table, self._known
-        words += [np.full(len(words[0]), PADDING[0])] * (len(known) - len(words))
+        table, size = self._table, self._table.shape[1]
+        words += [np.broadcast_to(PADDING[0], len(words[0]))] * (len(table) - len(words))
         mixed = words[0] * MIXERS[0]
         for word, mixer in zip(words[1:], MIXERS[1:], strict=False):
             mixed = (mixed ^ mixed >> 32 ^ word) * mixer
-        slots = (mixed >> 65 - len(table).bit_length()).view(np.int64)
-        codes = table.take(slots)
+        slots = (mixed >> 65 - size.bit_length()).view(np.int64)
 
         def unmatched(rows: np.ndarray | slice) -> np.ndarray:
-            differing = codes[rows] < 0
-            for held, word in zip(known, words, strict=True):
-                differing |= held.take(codes[rows]) != word[rows]
-            return differing
+            pairs = zip(table, words, strict=True)
+            return reduce(np.logical_or, (held.take(slots[rows], mode="clip") != word[rows] for held, word in pairs))
 
         rows = np.flatnonzero(unmatched(slice(None)))
         while len(rows):
-            new = rows[table[slots[rows]] < 0]
-            table[slots[new]] = new
-            new = new[table[slots[new]] == new]  # One of the cells that want a vacant slot gets it.
-            table[slots[new]] = np.arange(self._count, self._count + len(new))
-            known[:, self._count : self._count + len(new)] = [word[new] for word in words]
-            self._count += len(new)
-            codes[rows] = table[slots[rows]]
+            if len(new := rows[table[0].take(slots[rows]) == VACANT]):
+                table[0, slots[new]] = new
+                new = new[table[0, slots[new]] == new]  # One of the cells that want a vacant slot gets it.
+                table[:, slots[new]] = [word[new] for word in words]
+                self._count += len(new)
+                rows = rows[unmatched(rows)]
+            slots[rows] = (slots[rows] + 1) & size - 1
             rows = rows[unmatched(rows)]
-            slots[rows] = (slots[rows] + 1) % len(table)
-        return codes
+        return slots.astype(_kind(size))
 
     def _make_room(self, width: int, cells: int) -> None:
         """Builds the table anew, if this many more cells could half fill it or they have more words."""
-        if self._count + cells <= self._known.shape[1] and width <= len(self._known):
+        old = self._table
+        if 2 * (self._count + cells) <= old.shape[1] and width <= len(old):
             return
-        old, size = self._known[:, : self._count], 2 ** (self._count + max(self._count, cells)).bit_length()
-        self._known, self._table = np.full((max(width, len(old)), size), PADDING[0]), np.full(2 * size, -1, np.int32)
-        self._count = 0
-        renumbered = self._look_up(list(old))
-        self._codes[:] = [renumbered.astype(_kind(self._count)).take(codes) for codes in self._codes]
+        size = 2 * 2 ** (self._count + max(self._count, cells)).bit_length()
+        self._table, self._count = np.full((max(width, len(old)), size), VACANT), 0
+        taken, moved = np.flatnonzero(old[0] != VACANT), np.zeros(old.shape[1], _kind(size))
+        moved[taken] = self._look_up(list(old[:, taken]))
+        self._slots[:] = map(moved.take, self._slots)
 
 
 def _bytes(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -163,11 +165,9 @@ def _bytes(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return offsets - offsets[0], np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
-def _words(starts: np.ndarray, content: np.ndarray, longest: int) -> list[np.ndarray]:
+def _words(padded: np.ndarray, starts: np.ndarray, lengths: np.ndarray, longest: int) -> list[np.ndarray]:
     """The first word of every cell, then the second, and so on."""
-    padded = np.concatenate([content, np.zeros(8 * len(MIXERS), np.uint8)])
-    from_each_byte, lengths = np.ndarray(len(padded) - 7, "<u8", padded, strides=1), np.diff(starts)
-    starts = starts[:-1].astype(np.intp)
+    from_each_byte, starts = np.ndarray(len(padded) - 7, "<u8", padded, strides=1), starts.astype(np.intp)
     return [
         from_each_byte[skipped:][starts] | PADDING.take(lengths - skipped, mode="clip")
         for skipped in range(0, max(longest, 1), 8)

@@ -1,11 +1,12 @@
 """Students whose answers are a copy of another student's, as when a class was exported twice under new ids."""
 
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse, special
 
 from dllm.data.dataset import Dataset, Responses
+from dllm.data.threads import together
 
 MIN_ANSWERS = 25
 MAX_DIFFERING = 0.01
@@ -73,23 +74,26 @@ def _candidates(sketches: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np
     """For some students, the likeliest original: the best of their neighbours in several orderings of the sketches."""
     ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= MIN_ANSWERS)]
     sketches, sizes, places = sketches[ranked], sizes[ranked], np.arange(len(ranked), dtype=np.uint64)
-    best, original = np.zeros(len(ranked)), np.zeros(len(ranked), np.int64)
     low = np.uint64(2 ** len(ranked).bit_length() - 1)
-    for word in sketches.T.copy():
-        for turn in np.arange(0, 64, 16, dtype=np.uint64):
-            order = (np.sort((word << turn | word >> (64 - turn)) & ~low | places) & low).astype(np.int64)
-            lined = sketches.take(order, axis=0)
-            filled = _slots(lined[1:] | lined[:-1])
-            overlap = 1 - _slots(lined[1:] ^ lined[:-1]) / filled
-            near = np.flatnonzero(overlap > MIN_SIZE / 2)
-            larger, smaller = np.sort([order[near], order[near + 1]], axis=0)
-            share, overlap = sizes[smaller] / sizes[larger], overlap[near]
-            # A subset's overlap is its share of the size, give or take the sketch's error and a few repeats.
-            fits = (share >= MIN_SIZE) & (overlap >= share - 0.1 - 3 * np.sqrt(share * (1 - share) / filled[near]))
-            larger, smaller, overlap = larger[fits], smaller[fits], overlap[fits]
-            np.maximum.at(best, smaller, overlap)
-            leads = overlap == best[smaller]
-            original[smaller[leads]] = larger[leads]
+
+    def neighbours(word: np.ndarray, turn: int) -> tuple[np.ndarray, ...]:
+        order = (np.sort((word << turn | word >> (64 - turn)) & ~low | places) & low).astype(np.int64)
+        lined = sketches.take(order, axis=0)
+        filled = _slots(lined[1:] | lined[:-1])
+        overlap = 1 - _slots(lined[1:] ^ lined[:-1]) / filled
+        near = np.flatnonzero(overlap > MIN_SIZE / 2)
+        larger, smaller = np.sort([order[near], order[near + 1]], axis=0)
+        share, overlap = sizes[smaller] / sizes[larger], overlap[near]
+        # A subset's overlap is its share of the size, give or take the sketch's error and a few repeats.
+        fits = (share >= MIN_SIZE) & (overlap >= share - 0.1 - 3 * np.sqrt(share * (1 - share) / filled[near]))
+        return larger[fits], smaller[fits], overlap[fits]
+
+    best, original = np.zeros(len(ranked)), np.zeros(len(ranked), np.int64)
+    orderings = [partial(neighbours, word, turn) for word in sketches.T.copy() for turn in range(0, 64, 16)]
+    for larger, smaller, overlap in together(len(ranked) * len(orderings), *orderings):
+        np.maximum.at(best, smaller, overlap)
+        leads = overlap == best[smaller]
+        original[smaller[leads]] = larger[leads]
     return ranked[best > 0], ranked[original[best > 0]]
 
 

@@ -48,14 +48,9 @@ def tally_of(dataset: Dataset) -> Tally:
     return Tally(outcomes[::2], outcomes[1::2], repeats, equal, later)
 
 
-def oddities(dataset: Dataset, tally: Tally, copies: pd.Index) -> Iterator[str]:
+def oddities(dataset: Dataset, tally: Tally) -> Iterator[str]:
     curriculum, responses = dataset.curriculum, dataset.responses
     exercises, concepts = curriculum.exercises.index, curriculum.concepts.index
-    if len(copies):
-        yield (
-            f"Students whose answers are a copy of another's: {len(copies):,} ({examples(copies)}). "
-            "They flatter any score, so evaluate leads with the one without them."
-        )
     if len(dataset.students) < FEW_STUDENTS or len(responses) < FEW_RESPONSES:
         yield (
             f"Too little data for firm conclusions (under {FEW_STUDENTS} students or {FEW_RESPONSES} responses): "

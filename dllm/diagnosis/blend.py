@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 from torch import Tensor
 
@@ -34,6 +33,8 @@ class Blend:
         earlier: Self | None = None,
     ) -> Self:
         """The weights are drawn around an `earlier` model's, or else around zero."""
+        from scipy.optimize import minimize  # A trained model doesn't need it, and it is slow to import.
+
         bank, network, answers, correct = map(gather, (bank, network, answers, correct))
         expected, familiar = (
             (earlier.weights.numpy(), earlier.familiar.numpy()) if earlier else (np.zeros(3), np.zeros(2))

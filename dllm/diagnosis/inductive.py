@@ -20,7 +20,7 @@ from dllm.diagnosis.tallies import Tallies
 from dllm.training.parts import parts_of
 from dllm.training.workers import CPU
 
-CELLS_AT_ONCE = 500_000
+CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)

@@ -218,8 +218,8 @@ def _proxy_environment(host: str, private: str) -> dict[str, str]:
         "RAY_SERVE_HAPROXY_SERVER_STATE_BASE": private,
         "RAY_SERVE_HAPROXY_SERVER_STATE_FILE": f"{private}/state",
         "RAY_SERVE_HAPROXY_LOG_TARGET": os.devnull,  # The default sends every path to the local syslog port.
-        # By default 4,096, however many replicas there are, and each browser holds one. Each takes two descriptors.
-        "RAY_SERVE_HAPROXY_MAXCONN": str(min(resource.getrlimit(resource.RLIMIT_NOFILE)[1] * 2 // 5, MOST_CONNECTIONS)),
+        # By default 4,096 for any number of replicas, and each browser holds one. Each takes several descriptors.
+        "RAY_SERVE_HAPROXY_MAXCONN": str(min(resource.getrlimit(resource.RLIMIT_NOFILE)[1] // 4, MOST_CONNECTIONS)),
         # By default these two are fixed, so two services on one machine would share them.
         "RAY_SERVE_HAPROXY_METRICS_PORT": "0",
         "RAY_SERVE_FALLBACK_PROXY_HTTP_PORT": str(spare_port),

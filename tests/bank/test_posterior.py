@@ -41,5 +41,5 @@ def test_the_prior_follows_the_gradient_of_the_marginal_likelihood():
     prior, cells, evidence = example()
     inputs = (prior.loadings, prior.own_variance)
     expected = torch.autograd.grad(dense_solution(prior, cells, evidence)[2], inputs)
-    found = torch.autograd.grad(Posterior(prior, cells, evidence, 2).prior_fit, inputs)
+    found = torch.autograd.grad(Posterior(prior, cells, evidence, 2).prior_fit(), inputs)
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)

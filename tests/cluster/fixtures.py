@@ -80,6 +80,16 @@ def several_nodes(request):
         yield cluster
 
 
+DRAINS = """
+import os, sys, time
+from ray._raylet import GcsClient
+from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
+
+now = int(1000 * time.time())
+assert GcsClient(os.environ["RAY_ADDRESS"]).drain_node(sys.argv[1], DRAIN_NODE_REASON_PREEMPTION, "evicted", now)[0]
+"""
+
+
 class Node(NamedTuple):
     id: str
     folder: Path
@@ -116,6 +126,10 @@ class Cluster(ExitStack):
         self.address, node_id = started
         self.nodes.append(Node(node_id, folder, process))
         return self.nodes[-1]
+
+    def drain(self, node):
+        """Tells the cluster that a node is being taken back, as it does itself on SIGTERM."""
+        self.run(DRAINS, node.id)
 
     def remove(self, node):
         """Kills a node and its workers without warning, as a power cut would."""

@@ -34,7 +34,10 @@ def passes(lines):
 
 
 @pytest.mark.full
-def test_training_outlives_a_node_and_leaves_its_model_on_s3(several_nodes, s3_bucket, monkeypatch, demo_model):
+@pytest.mark.parametrize("drained", [False, True], ids=["power cut", "eviction"])
+def test_training_outlives_a_node_and_leaves_its_model_on_s3(
+    several_nodes, s3_bucket, monkeypatch, demo_model, drained
+):
     monkeypatch.setenv("DLLM_STORAGE", f"{s3_bucket}/storage")
     for name, table in demo_tables().items():
         with replacing(f"{s3_bucket}/data/{name}.parquet") as draft:
@@ -50,6 +53,8 @@ def test_training_outlives_a_node_and_leaves_its_model_on_s3(several_nodes, s3_b
         if len(seen) == 5:
             checkpoints = files_in(shared("checkpoints"))
             reached = addresses(*(node.process for node in several_nodes.nodes))
+            if drained:
+                several_nodes.drain(lost)
             several_nodes.remove(lost)
             several_nodes.add()
     errors = job.communicate(timeout=60)[1]

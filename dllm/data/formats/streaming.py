@@ -1,7 +1,8 @@
 """Reads a long, regular text file a block at a time, so that its cells are never all in memory as text."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from itertools import chain
 from typing import Any
 
@@ -12,21 +13,24 @@ import pyarrow.csv
 
 from dllm.data.coding import Codebook
 from dllm.data.layouts import MEASURES, is_coded
-from dllm.data.threads import together
 
 BLOCK_BYTES = 2**21
+BLOCKS_AHEAD = 4
 MOMENTS = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
 def read_regular(body: pa.Buffer, width: int, roles: dict[int, str], parsing: dict[str, Any]) -> pa.Table | None:
     """The columns of `roles`, coded or as numbers. None, if a row is ragged or a column changes its kind."""
     names = list(map(str, roles))
-    with suppress(pa.ArrowInvalid), ThreadPoolExecutor(1) as keeper:
+    plain = np.frombuffer(body, np.uint8).max() < 128  # ASCII needn't be checked cell by cell.
+    with suppress(pa.ArrowInvalid), ExitStack() as stack:
         batches = pa.csv.open_csv(
             pa.BufferReader(body),
             pa.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=BLOCK_BYTES),
             pa.csv.ParseOptions(**parsing),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names),
+            pa.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=not plain
+            ),
         )
         first = batches.read_next_batch()
         rows = len(first) * (len(body) // BLOCK_BYTES + 1)
@@ -36,16 +40,18 @@ def read_regular(body: pa.Buffer, width: int, roles: dict[int, str], parsing: di
             _keeper(cells, role, parsed, rows) for cells, role in zip(first.columns, roles.values(), strict=True)
         ]
 
-        def keep(batch: pa.RecordBatch) -> None:
-            for column, cells in zip(columns, batch.columns, strict=True):
-                column.add(cells)
-
-        kept = keeper.submit(lambda: None)
+        # A thread for each column keeps its blocks in order, while this one parses the next few.
+        threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in columns]
+        waiting: deque[Future[None]] = deque()
         for batch in chain([first], batches):
-            kept.result()
-            kept = keeper.submit(keep, batch)
-        kept.result()
-        return pa.table(together(rows, *(column.finish for column in columns)), names=names)
+            for thread, column, cells in zip(threads, columns, batch.columns, strict=True):
+                waiting.append(thread.submit(column.add, cells))
+            while len(waiting) > BLOCKS_AHEAD * len(columns):
+                waiting.popleft().result()
+        finished = [thread.submit(column.finish) for thread, column in zip(threads, columns, strict=True)]
+        for added in waiting:
+            added.result()
+        return pa.table([column.result() for column in finished], names=names)
     return None
 
 

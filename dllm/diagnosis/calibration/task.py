@@ -74,9 +74,7 @@ def _fit(sites: Sites, loadings: Tensor, own_variance: Tensor, *exercises: Tenso
     """Refines the sites, and says how well the parameters explain their answers."""
     answered, posterior = Exercises(*exercises)[sites.exercise], sites.posterior(Prior(loadings, own_variance))
     mean, variance = sites.refine(posterior, answered, fitting=True)
-    # The prior's fit has a value that means nothing, so only its gradient counts.
-    prior_fit = posterior.prior_fit - posterior.prior_fit.detach()
-    return answered.expected_log_chance(sites.correct, mean, variance).sum() + prior_fit
+    return answered.expected_log_chance(sites.correct, mean, variance).sum() + posterior.prior_fit()
 
 
 def with_best_half_life(bank: Bank, train: Responses, validation: Responses) -> Bank:
