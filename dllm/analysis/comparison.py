@@ -83,10 +83,8 @@ def _rival(model: Model, dataset: Dataset, recipe: str) -> Rival:
     prepared = pipeline.prepare(dataset, settings)
     split, test = prepared.split, prepared.split.test
     tensors = pipeline.fit_shards(settings, prepared.shards, pipeline.THIS_PROCESS, lambda epoch: None)[0]
-    predictor, history = (
-        settings.restore(dataset.curriculum, split.train.ordered, tensors),
-        split.train + split.revealed,
-    )
+    predictor = settings.restore(dataset.curriculum, split.train.ordered, tensors)
+    history = split.train + split.revealed
     chance = predictor.predict(history, test.student, test.exercise)
     losses = -np.log(np.where(test.correct, chance, 1 - chance))
     return Rival(predictor, split, score(predictor, dataset.curriculum, history, test), losses)

@@ -32,9 +32,8 @@ class Columns:
         first = self._starts.index_select(0, exercise)
         counts = self._starts.index_select(0, exercise + 1) - first
         owner = torch.repeat_interleave(counts)
-        entry = torch.arange(len(owner), device=self.device) + (first - counts.cumsum(0) + counts).index_select(
-            0, owner
-        )
+        offsets = first - counts.cumsum(0) + counts
+        entry = torch.arange(len(owner), device=self.device) + offsets.index_select(0, owner)
         return self._columns.index_select(0, entry), (owner, self._shares.index_select(0, entry))
 
 

@@ -39,10 +39,8 @@ def split_unseen(dataset: Dataset, seen: np.ndarray, name: SplitName, rng: np.ra
     """For a warm start. The rows that the earlier model has `seen` could neither stop training nor test it."""
     if name not in ("random", "forward"):
         raise DllmError(f"A warm start can't hold out whole {name}, since the earlier model has seen them.")
-    split, old = (
-        split_responses(replace(dataset, responses=dataset.responses[~seen]), name, rng),
-        dataset.responses[seen],
-    )
+    split = split_responses(replace(dataset, responses=dataset.responses[~seen]), name, rng)
+    old = dataset.responses[seen]
     return replace(split, train=split.train + (old if name == "forward" else old.without_order()))
 
 

@@ -56,9 +56,8 @@ class ViewAlignment(nn.Module):
     def __init__(self, width: int, settings: AlignmentSettings):
         super().__init__()
         self.temperature = settings.temperature
-        stages = [(False, settings.unconditional_weight)] * settings.unconditional + [
-            (True, 1.0)
-        ] * settings.conditional
+        stages = [(False, settings.unconditional_weight)] if settings.unconditional else []
+        stages += [(True, 1.0)] if settings.conditional else []
         self.stages = nn.ModuleList(Diffusion(width, conditional) for conditional, _ in stages)
         self.stage_weights = [weight for _, weight in stages]
 

@@ -53,11 +53,8 @@ def simulate_tests(pool: Pool, options: TestOptions, students: int) -> Simulated
     """Tests of new students, who answer every question, and take as long as each is expected to take."""
     rng, start = np.random.default_rng(options.seed), pool.start(options)
     candidates = pool.candidates(np.flatnonzero(askable_exercises(pool, options))[None])
-    at_once, counts, blocks = (
-        max(1, SLOTS_AT_ONCE // (candidates.exercise.size + len(pool.own))),
-        np.zeros(len(pool.ids)),
-        [],
-    )
+    at_once = max(1, SLOTS_AT_ONCE // (candidates.exercise.size + len(pool.own)))
+    counts, blocks = np.zeros(len(pool.ids)), []
     for first in range(0, students, at_once):
         askable = np.ones((min(at_once, students - first), candidates.exercise.size), bool)
         sitting = Sitting(pool, options, start, candidates, askable, rng)

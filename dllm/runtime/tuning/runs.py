@@ -17,10 +17,8 @@ class SweepRuns:
         with tracking.connect("track the sweep") as client:
             if sweep.run and client.search_runs([self._experiment], f"attributes.run_id = '{sweep.run}'"):
                 return
-            sweep.run, sweep.result = (
-                client.create_run(self._experiment, run_name=f"{sweep.kind} sweep").info.run_id,
-                None,
-            )
+            sweep.run = client.create_run(self._experiment, run_name=f"{sweep.kind} sweep").info.run_id
+            sweep.result = None
             facts = sweep.model_dump(include={"kind", "noise_levels", "grace", "reduction"})
             tracking.log(client, sweep.run, {**sweep.base, **facts, "data.fingerprint": sweep.fingerprint}, [])
         for trial in sweep.trials:
@@ -38,9 +36,9 @@ class SweepRuns:
             self._set_status(status)
 
     def log_trial(self, trial: Trial) -> None:
-        tags = {tracking.PARENT: self._sweep.run, "state": trial.state} | (
-            {"error": trial.error} if trial.error else {}
-        )
+        tags = {tracking.PARENT: self._sweep.run, "state": trial.state}
+        if trial.error:
+            tags["error"] = trial.error
         facts = {**self._sweep.candidates[trial.candidate - 1], "candidate": trial.candidate, "noise": trial.noise}
         curve = [("validation/auc", value, number) for number, value in enumerate(trial.curve, 1)]
         totals = [("score", trial.score, 0), ("passes", len(trial.curve), 0), ("cpu_seconds", trial.cpu_seconds, 0)]

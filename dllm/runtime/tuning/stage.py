@@ -144,11 +144,10 @@ def _crown(
 
 def _announce(sweep: Sweep, placement: Placement, runs: SweepRuns) -> None:
     done = sum(trial.ended for trial in sweep.trials)
+    resuming = f" Resuming after {done} trials." if done else ""
     stderr.print(
         f"Candidates: {len(sweep.candidates)}. Noise levels: {len(sweep.noise_levels)}. "
-        f"So {len(sweep.candidates) * len(sweep.noise_levels)} trials, up to {placement.trials} at a time."
-        + f" Resuming after {done} trials."
-        * bool(done)
+        f"So {len(sweep.candidates) * len(sweep.noise_levels)} trials, up to {placement.trials} at a time.{resuming}"
     )
     if address := ray._private.worker.get_dashboard_url():
         stderr.print(f"Ray's dashboard: http://{address}/#/actors")
