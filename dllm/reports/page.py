@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -46,8 +47,8 @@ def figure(value: float | None, spec: str = ".3f") -> str:
 
 
 def natural_key(label: str) -> str:
-    """Sorts texts as people do: Q2 comes before Q10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold())
+    """Sorts texts as people do: Q2 comes before Q10, and Émile before Zoë."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), unicodedata.normalize("NFKD", label).casefold())
 
 
 def natural_order(labels: Iterable[str]) -> np.ndarray:

@@ -140,8 +140,11 @@ def _train(dataset: Dataset, settings: RunSettings, out: str) -> Model:
 
 
 def _register(model: Model, settings: RunSettings) -> None:
-    uri = tracking.register(model, settings.model_name, folder=settings.path("out"), promote=settings.promote)
-    print(f"Registered as {uri}\nTo serve it: dllm serve {shlex.quote(uri)}", flush=True)
+    folder = settings.path("out")
+    uri = tracking.register(model, settings.model_name, folder=folder, promote=settings.promote)
+    print(f"Registered as {uri}")
+    print(f"To serve it, with its students' earlier answers: dllm serve {shlex.quote(folder)}")
+    print(f"Or from the registry, which holds no students: dllm serve {shlex.quote(uri)}", flush=True)
     if not uri.endswith(f"@{tracking.CHAMPION}"):
         stderr.print(f"The alias {tracking.CHAMPION} stays on an earlier version. Only a promoted run moves it.")
 

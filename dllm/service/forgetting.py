@@ -33,6 +33,8 @@ class Erasure:
     out_of_reach: list[str] = field(default_factory=lambda: list(OUT_OF_REACH))
     missed: list[str] = field(default_factory=list)
     """The ids under which neither the store nor a model held anything."""
+    namesakes: set[str] = field(default_factory=set)
+    """Students who stay in a model, though one of the ids is their name."""
 
     @contextmanager
     def trying(self) -> Iterator[None]:
@@ -47,6 +49,7 @@ class Erasure:
 
     def text(self) -> str:
         sections = {"Found nothing under these ids, so check their spelling": self.missed}
+        sections["Not erased, since these are their ids and you gave their name"] = sorted(map(repr, self.namesakes))
         sections |= {"Erased from each place": self.done, "Not erased, because of an error": self.failed}
         sections["Out of reach, so erase these yourself"] = self.out_of_reach
         return "\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
@@ -68,6 +71,8 @@ def forget(students: Sequence[str], store: URL | None, folders: Sequence[str]) -
         with erasure.trying():
             model = Model.load(place)
             known.update(held := model.students.intersection(list(students)))
+            names = model.dataset.roster.reindex(columns=["name"])["name"]
+            erasure.namesakes.update(names.index[names.isin(students)].difference(held))
             if len(held):
                 model.without_students(students).save(place)
             erasure.note(f"the model {place}", students=len(held))

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -240,6 +241,12 @@ def test_the_roster(files, read):
 def test_chosen_letters_with_a_key(saved, read):
     result = read(saved("Name,1,2,3\nKey,A,B,D\nAnn,A,b,C\nBob,B,,D\nCy,A,A,A\n"))
     assert result.answers == {"Ann": "110", "Bob": "01", "Cy": "100"}
+
+
+def test_a_key_that_most_of_the_class_contradicts_is_pointed_out(files, read):
+    rows = "".join(f"Kid {letter},A,{'D' if letter == 'a' else 'c'}\n" for letter in "abcdefgh")
+    text = read(files({"marks.csv": f"Name,Q1,Q2\nKey,A,D\n{rows}"})).text
+    assert re.findall("Check the key.*", text) == ["Check the key of 'Q2': 1 chose 'D', and 7 'C'."]
 
 
 def test_platforms_gradebooks(files, read):

@@ -68,6 +68,13 @@ def test_an_id_that_is_found_nowhere_is_named_even_beside_one_that_is(folder):
     assert STUDENT not in missed
 
 
+def test_a_name_in_place_of_an_id_erases_nobody_and_fails(folder):
+    result = forget(NAME, "--model", folder)
+    assert isinstance(result.exception, DllmError)
+    assert f"you gave their name:\n  '{STUDENT}'" in result.stdout
+    assert STUDENT in Model.load(folder).students
+
+
 def test_one_folder_that_fails_is_named_and_spares_no_other(folder, tmp_path, dllm_home):
     shutil.copytree(folder, crowded := tmp_path / "crowded")
     (crowded / "notes.txt").write_text("mine")

@@ -19,5 +19,7 @@ def forget(
 
     erasure = forgetting.forget([student.strip() for student in students], existing_store(store), model or [])
     print(erasure.text())
+    if erasure.namesakes:
+        raise DllmError("Students are erased by id, and names can be shared. Run this again with the right one's id.")
     if erasure.failed:
         raise DllmError("Some copies weren't erased. Mend the cause above, and run this again.")

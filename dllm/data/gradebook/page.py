@@ -1,6 +1,7 @@
 """One sheet's marks, and the account of how they were read."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from dllm.data.gradebook.students import students_of
 from dllm.data.marks import account_for
 from dllm.errors import DllmError
 
+FEW_CHOICES = 5
 ROLE_WORDS = {"student": "the student's id", "first": "first name", "last": "last name"}
 
 
@@ -57,6 +59,7 @@ def read_page(sheet: Sheet, account: Account) -> Page:
         facts += [f"{blank[:, place].sum():,} blank"] * bool(blank[:, place].any())
         facts += [f"as {names[place]!r}"] * (names[place] != sheet.title(column))
         described[column] = f"an exercise, {', '.join(facts)}"
+    account.warnings += _doubtful_keys(sheet, rows, columns, answers)
     _account_for_layout(sheet, rows, described, left_out, account)
     assumed = [sheet.title(column) for column in np.array(columns)[~stated & (maximum > 1)]]
     account.name("Exercises with no stated maximum, for which the highest mark stands", assumed)
@@ -92,6 +95,17 @@ def _key(sheet: Sheet, rows: Rows, columns: list[int]) -> np.ndarray:
         answers[marked.any(axis=0)] = ""
     matched = (cells == [answer.casefold() for answer in answers]).any(axis=0)
     return np.where(matched | sheet.marks.unreadable[block].any(axis=0), answers, "")
+
+
+def _doubtful_keys(sheet: Sheet, rows: Rows, columns: list[int], answers: np.ndarray) -> Iterator[str]:
+    """Only here are the chosen letters seen. A report has just the marks."""
+    for place in np.flatnonzero(answers):
+        chosen = Counter(cell.upper() for cell in sheet.cells[rows.students, columns[place]] if cell)
+        keyed = chosen[answers[place].upper()]
+        for favourite, count in chosen.most_common(1):
+            if count > max(chosen.total() / 2, 3 * keyed, FEW_CHOICES):
+                title = sheet.title(columns[place])
+                yield f"Check the key of {title!r}: {keyed:,} chose {answers[place]!r}, and {count:,} {favourite!r}."
 
 
 def _shares(

@@ -2,6 +2,7 @@ import csv
 import re
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 import dllm
@@ -84,6 +85,18 @@ def test_the_demos_class_is_shown_as_the_service_holds_it(replica, serve, school
     page.get_by_label("Fill in a class").select_option("8B")
     members = school_model.dataset.roster.query("`class` == '8B'")["name"]
     expect(page.locator("#students")).to_have_value("\n".join(f"{id}\t{name}" for id, name in members.items()))
+
+
+def test_a_roster_without_classes_is_offered_whole_and_near_misses_are_named(serve, demo_model, browse):
+    contents = demo_model._contents
+    roster = pd.DataFrame({"name": dict.fromkeys(["s001", "s002"], "Chloé Roy")}).reindex(demo_model.students)
+    site = serve(Model(contents._replace(students=replace(contents.students, roster=roster))))
+    page = browse(site.url("/#key=secret"))
+    page.locator("#students").fill("s003\nchloe roy\nNew Kid")
+    expect(page.locator("#strangers")).to_contain_text("for chloe roy (did you mean s001 or s002?), New Kid.")
+    page.get_by_label("Fill in a class").select_option("Everyone")
+    expect(page.locator("#strangers")).to_be_empty()
+    assert len(page.locator("#students").input_value().splitlines()) == len(roster)
 
 
 def test_names_stay_text_on_a_phone_and_in_the_spreadsheet(serve, marked_up_model, markup, browse):
