@@ -29,10 +29,8 @@ def continue_bank(hierarchy: Hierarchy, earlier: Earlier) -> None:
 
     difficulties = hierarchy.difficulties
     difficulties.overall.copy_(own["difficulty"].mean())
-    difficulties.mean[exercises], difficulties.log_sd[exercises] = (
-        own["difficulty"],
-        own["difficulty_variance"].log() / 2,
-    )
+    difficulties.mean[exercises] = own["difficulty"]
+    difficulties.log_sd[exercises] = own["difficulty_variance"].log() / 2
     log_variance = (own["discrimination_variance"] / own["discrimination"] ** 2).log1p()
     _assume(hierarchy.log_discriminations, exercises, own["discrimination"].log() - log_variance / 2, log_variance)
 
