@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.telemetry import TelemetryConfig
 
 from dllm.service import pages
 from dllm.service.database import Database
@@ -43,10 +42,13 @@ def create_app(database: Database, versions: Versions, key_digest: bytes, settin
         yield
         stopped.set()
 
-    untraced: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False}  # Paths and bodies hold ids.
-    # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(
-        title="dllm", version=version("dllm"), docs_url=None, redoc_url=None, lifespan=lifespan, telemetry=untraced
+        title="dllm",
+        version=version("dllm"),
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's own documentation pages load their scripts from a CDN.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # Paths and bodies hold ids.
     )
     app.add_middleware(Guard, key_digest=key_digest, tokens=tokens, max_queued=settings.max_queued)
     app.add_middleware(Measured, metrics=metrics)
