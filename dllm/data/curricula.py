@@ -9,7 +9,7 @@ from scipy import sparse
 from dllm.data.account import Account, examples
 from dllm.data.columns import flags, ids, numbers, per_row, texts
 from dllm.data.dataset import Curriculum
-from dllm.data.q_matrices import distinct_pairs
+from dllm.data.q_matrices import distinct_pairs, listed_pairs, separators, with_untagged
 from dllm.data.table import Table
 from dllm.errors import DllmError
 
@@ -25,11 +25,12 @@ def read_curriculum(tables: dict[str, Table], log: pd.DataFrame, account: Accoun
     exercises, concepts = (pd.Index(pairs[name].unique(), name=name).sort_values() for name in ("exercise", "concept"))
     ancestors = _ancestors(concepts, tree["parent"].dropna())
 
-    for name, unused in (
-        ("exercises", details.index.difference(exercises)),
-        ("concepts", tree.index.difference(concepts).difference(pd.Index(ancestors["subject"]))),
-    ):
-        account.name(f"Left out of {name}, since the responses and the Q-matrix have no such id", unused)
+    unplaced = details.index.difference(exercises)
+    account.name(
+        "Left out of exercises, since nobody answered an exercise with this id and it has no concept", unplaced
+    )
+    unused = tree.index.difference(concepts).difference(pd.Index(ancestors["subject"]))
+    account.name("Left out of concepts, since no exercise has them", unused)
 
     details = details.reindex(exercises)
     if "seconds" in log:
@@ -55,7 +56,10 @@ def _pairs(tables: dict[str, Table], log: pd.DataFrame, described: pd.Index, acc
     """The distinct pairs of exercise and concept."""
     answered = log["exercise"].cat.categories
     source = tables.get("q_matrix", tables["responses"])
+    offered = _offered_pairs(_optional(tables, "exercises", "exercise"))
     if "concept" not in source and "q_matrix" not in tables:
+        if len(offered):
+            return with_untagged(offered, answered.union(described), account)
         return pd.DataFrame({"exercise": answered.union(described), "concept": OVERALL})
     pairs = tagged = distinct_pairs(log["exercise"].array, log["concept"].array)
     if "q_matrix" in tables:
@@ -66,9 +70,20 @@ def _pairs(tables: dict[str, Table], log: pd.DataFrame, described: pd.Index, acc
         account.note(
             "Concept tags in responses left out, since q_matrix lacks them", len(tagged) - len(tagged.merge(pairs))
         )
+    placed = offered["exercise"].isin(pairs["exercise"])
+    overruled = int(placed.sum()) - len(offered.merge(pairs))
+    account.note(f"Concept tags in exercises left out, since {source.name} gives others", overruled)
+    pairs = pd.concat([pairs, offered[~placed]])
     if len(untagged := answered.difference(pd.Index(pairs["exercise"]))):
         raise DllmError(f"Every exercise needs a concept, and {source.name} gives none for {examples(untagged)}.")
     return pairs
+
+
+def _offered_pairs(exercises: Table) -> pd.DataFrame:
+    """Those of the table of exercises, which place an exercise that nothing else does, such as a new question."""
+    if "concept" not in exercises:
+        return pd.DataFrame(columns=["exercise", "concept"], dtype="str")
+    return listed_pairs(exercises, separators(exercises)).frame.astype("str")
 
 
 def _matrix(pairs: pd.DataFrame, rows: pd.Index, columns: pd.Index) -> sparse.csr_array:

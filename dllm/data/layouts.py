@@ -134,7 +134,8 @@ TABLES = {
     "concepts": Layout({"concept": f"{CONCEPT} id"}, {"name": "name concept_name skill_name", "parent": "parent"}),
     "prerequisites": Layout({"prerequisite": "prerequisite", "concept": CONCEPT}),
     "exercises": Layout(
-        {"exercise": f"{EXERCISE} id"}, {name: name for name in ("text", "options", "answer", "seconds", "active")}
+        {"exercise": f"{EXERCISE} id"},
+        {name: name for name in ("text", "options", "answer", "seconds", "active")} | {"concept": CONCEPT},
     ),
     "students": Layout({"student": STUDENT}, ABOUT_STUDENT),
 }

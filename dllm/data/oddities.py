@@ -53,8 +53,8 @@ def oddities(dataset: Dataset, tally: Tally) -> Iterator[str]:
     exercises, concepts = curriculum.exercises.index, curriculum.concepts.index
     if len(dataset.students) < FEW_STUDENTS or len(responses) < FEW_RESPONSES:
         yield (
-            f"Too little data for firm conclusions (under {FEW_STUDENTS} students or {FEW_RESPONSES} responses): "
-            "expect wide intervals."
+            f"Too little data for firm conclusions, which take both {FEW_STUDENTS} students and {FEW_RESPONSES} "
+            "responses: expect wide intervals."
         )
     wrong, right = tally.wrong, tally.right
     answers = wrong + right

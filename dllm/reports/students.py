@@ -3,9 +3,9 @@
 import base64
 import gzip
 import json
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from unicodedata import category
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,7 @@ class StudentPages:
 
     def file_name(self, student: int) -> str:
         """The number keeps two students apart, whatever their names and however the file system compares them."""
-        words = re.findall(r"\w+", self.names[student][:40])
+        words = "".join(sign if category(sign)[0] in "LMN" else " " for sign in self.names[student][:40]).split()
         return "-".join([str(student + 1).zfill(len(str(len(self.ids)))), *words]) + ".html"
 
     def page(self, student: int) -> str:

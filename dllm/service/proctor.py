@@ -57,7 +57,8 @@ class Proctor:
                 f"With max_exposure at {self._exposure.cap:g}, tests of up to {longest} questions need {needed} "
                 f"exercises to choose from, and this one has {test.askable}. Lower max_questions, or allow more."
             )
-        session = Session(session_id, request.digest(), student, request.name, class_id, served.version, longest, now())
+        most = min(longest, test.askable)
+        session = Session(session_id, request.digest(), student, request.name, class_id, served.version, most, now())
         return Running(served, test, session)
 
     async def open(self, prepared: Running | Session, request: NewSession) -> Session:

@@ -145,6 +145,27 @@ def test_rows_that_differ_only_in_concept_are_one_response(folder):
     assert len(read_responses(path / "responses.csv")) == 5
 
 
+@pytest.mark.parametrize(
+    ("tables", "expected", "said"),
+    [
+        (
+            {"q_matrix": TAGGED},
+            {"e1": ["a"], "e2": ["b"], "new": ["a", "c"]},
+            ["gives others: 1.", "concept: 1 ('e9')"],
+        ),
+        ({}, {"e1": ["c"], "e2": ["no topic"], "e9": ["no topic"], "new": ["a", "c"]}, ["'no topic': 2"]),
+    ],
+)
+def test_the_table_of_exercises_places_what_nothing_else_does(folder, capsys, tables, expected, said):
+    exercises = "exercise,text,Topic\ne1,One?,c\nnew,Two?,a; c\ne9,Nine?,\n"
+    curriculum = read_dataset(folder(responses=CLEAN, exercises=exercises, **tables)).curriculum
+    concepts = [curriculum.concepts.index[row].tolist() for row in curriculum.q_matrix.tolil().rows]
+    assert dict(zip(curriculum.exercises.index, concepts, strict=True)) == expected
+    assert curriculum.exercises["text"]["new"] == "Two?"
+    heard = " ".join(capsys.readouterr().err.split())
+    assert all(part in heard for part in said)
+
+
 def test_the_curriculum(folder):
     path = folder(
         responses="student,exercise,correct,seconds\ns,e1,1,10\nt,e1,1,20\ns,e2,0,5\n",

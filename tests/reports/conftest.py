@@ -11,7 +11,17 @@ from dllm.reports.report import write_report
 
 @pytest.fixture(scope="session")
 def odd_names():
-    return ["<b>Bold</b>", "</script><img src=x>", "=1+1", "../../up", "Sam", "Sam", "sam", "李 明", "{{ 7*7 }} $x^$"]
+    return [
+        "<b>Bold</b>",
+        "</script><img src=x>",
+        "=1+1",
+        "../../up",
+        "Sam",
+        "Sam",
+        "sam",
+        "李 प्रिया",
+        "{{ 7*7 }} $x^$",
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -57,6 +57,7 @@ def test_the_banks_intervals_hold_the_truth():
 def test_each_students_file_holds_nobody_else(class_report):
     files = sorted(class_report.glob("students/*"))
     assert len({file.name.lower() for file in files}) == 60
+    assert files[7].name == "08-李-प्रिया.html"
     for number, file in enumerate(files):
         page = file.read_text()
         assert set(re.findall(r"\bs00\d\d", page)) == {f"s{number:04}"}

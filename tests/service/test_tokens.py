@@ -37,6 +37,11 @@ def test_a_token_sits_its_test_and_learns_nothing_of_the_answers(replica, demo_m
     assert view["result"] == {name: detail[name] for name in ("mastery", "practice", "uncertain")}
 
 
+def test_a_student_is_told_of_no_more_questions_than_there_are(client, exercises):
+    session = start(client, exercises=exercises[:7])
+    assert client.get("/v1/test", headers=bearer(session)).json()["max_questions"] == 7
+
+
 def test_a_token_reaches_nothing_else(client):
     session, other = start(client), start(client)
     paths = client.get("/openapi.json").json()["paths"]

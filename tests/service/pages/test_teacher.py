@@ -99,6 +99,18 @@ def test_a_roster_without_classes_is_offered_whole_and_near_misses_are_named(ser
     assert len(page.locator("#students").input_value().splitlines()) == len(roster)
 
 
+def test_namesakes_are_told_apart(site, browse):
+    page = browse(site.url("/#key=secret"))
+    start_class(page, "8B", "Sam Lee (1)\tSam Lee\ns9\tSam Lee\ns7\tAda")
+    labels = ["Sam Lee (1)", "Sam Lee (s9)", "Ada"]
+    expect(page.locator("#link-list bdi")).to_have_count(3)
+    assert sorted(page.locator("#link-list bdi").all_inner_texts()) == sorted(labels)
+    page.keyboard.press("Escape")
+    assert sorted(page.locator("#tests th").all_inner_texts()) == sorted(labels)
+    page.get_by_role("button", name="Sam Lee (s9)").click()
+    expect(page.locator("#detail-title")).to_have_text("Sam Lee (s9)")
+
+
 def test_names_stay_text_on_a_phone_and_in_the_spreadsheet(serve, marked_up_model, markup, browse):
     site = serve(marked_up_model)
     page = browse(site.url("/#key=secret"), phone=True)

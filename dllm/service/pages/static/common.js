@@ -8,6 +8,13 @@ export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "
 
 export const nameOf = (test) => test.name ?? test.student;
 
+/** The name, with the id where another student in these tests shares it. */
+export function labelOf(test, tests) {
+  const name = nameOf(test);
+  if (!tests.some((other) => other.id !== test.id && nameOf(other) === name)) return name;
+  return test.student.startsWith(name) ? test.student : `${name} (${test.student})`;
+}
+
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);

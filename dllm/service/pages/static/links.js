@@ -1,6 +1,6 @@
 // Handing each student the link to their test.
 
-import { $, element, moment, nameOf } from "./common.js";
+import { $, element, labelOf, moment, nameOf } from "./common.js";
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
@@ -9,14 +9,13 @@ export const linkOf = (test) => new URL(`test#${test.token}`, location).href;
 export function showLinks(tests) {
   $("expiry").textContent = `Each link opens one student's test and nothing else, until ${moment(tests[0].token_expires_at)}.`;
   $("local").hidden = !LOOPBACK.test(location.hostname);
-  $("link-list").replaceChildren(...tests.map(line));
+  $("link-list").replaceChildren(...tests.map((test) => line(test, labelOf(test, tests))));
   URL.revokeObjectURL($("download").href);
   $("download").href = URL.createObjectURL(spreadsheet(tests));
   $("links").showModal();
 }
 
-function line(test) {
-  const name = nameOf(test);
+function line(test, name) {
   const field = element("input", { value: linkOf(test), readOnly: true, ariaLabel: `Link for ${name}` });
   const copy = element("button", { type: "button" }, "Copy");
   copy.onclick = () => {

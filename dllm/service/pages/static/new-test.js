@@ -16,7 +16,7 @@ export function prepareForm(bank, roster) {
   $("new").reset();
   noteStrangers();
   const concepts = bank.concepts.filter((concept) => concept.multiple_choice).sort((a, b) => a.name.localeCompare(b.name));
-  $("bank").textContent = `Each student gets their own choice of ${count(bank.multiple_choice, "question")} on ${count(concepts.length, "concept")}.`;
+  $("bank").textContent = `Each student's test is chosen from ${count(bank.multiple_choice, "question")} on ${count(concepts.length, "concept")}.`;
   $("chosen").textContent = "all";
   $("concepts").replaceChildren(
     ...concepts.map(({ concept, name }) => element("label", {}, element("input", { type: "checkbox", value: concept }), name)),
@@ -28,7 +28,7 @@ export function prepareForm(bank, roster) {
   $("roster").replaceChildren(new Option("Choose…", ""), ...choices.map((name) => new Option(name, name)));
   $("roster").onchange = ({ target: { value } }) => {
     const members = roster.filter((row) => (classes.length ? row.class : EVERYONE) === value);
-    $("students").value = members.map(({ student, name }) => (name ? `${student}\t${name}` : student)).join("\n");
+    $("students").value = members.map(({ student, name }) => (name && name !== student ? `${student}\t${name}` : student)).join("\n");
     if (!$("name").value || classes.includes($("name").value)) $("name").value = value;
     noteStrangers();
   };

@@ -64,7 +64,7 @@ async function refresh(id, view) {
   if (view !== watching) return;
   watched = latest;
   showProgress(latest);
-  showMastery(latest, mastery, (test) => attempt(async () => showStudent(test, await api("GET", `sessions/${test.id}`))));
+  showMastery(latest, mastery, (test, label) => attempt(async () => showStudent(label, await api("GET", `sessions/${test.id}`))));
 }
 
 async function watch(id, view) {

@@ -1,6 +1,6 @@
 // Draws a class: who has got how far, and what they know.
 
-import { $, count, element, moment, nameOf } from "./common.js";
+import { $, count, element, labelOf, moment } from "./common.js";
 import { linkOf } from "./links.js";
 import { chip, level, LEVELS, percent, profile, range, toPractise, worthShowing } from "./mastery.js";
 
@@ -41,7 +41,8 @@ export function showMastery(group, { concepts, students }, choose) {
   const focused = document.activeElement.id;
   $("tests").replaceChildren(
     ...group.tests.map((test) => {
-      const name = element("button", { id: `test-${test.id}`, onclick: () => choose(test) }, nameOf(test));
+      const label = labelOf(test, group.tests);
+      const name = element("button", { id: `test-${test.id}`, onclick: () => choose(test, label) }, label);
       const belief = beliefs.get(test.id);
       const cells = columns.map(({ place }) => element("td", {}, belief ? cell(at(belief, place)) : ""));
       return element("tr", {}, element("th", { scope: "row" }, name), status(test, group.max_questions), ...cells);
@@ -78,10 +79,10 @@ function status(test, most) {
   return say(`On question ${asked(test) + 1}`, element("progress", { value: asked(test) / most, ariaHidden: "true" }));
 }
 
-export function showStudent(test, session) {
+export function showStudent(label, session) {
   const known = session.mastery.some((row) => row.answers);
   const names = toPractise(session);
-  $("detail-title").textContent = nameOf(test);
+  $("detail-title").textContent = label;
   $("detail-advice").textContent = !known ? "There are no answers to go by yet." : names.length ? `Practise next: ${names.join(", ")}.` : "";
   $("detail-profile").replaceChildren(...(known ? profile(session.mastery) : []));
   $("detail").showModal();
