@@ -1,5 +1,6 @@
 """The model beside two plain ones, trained on the same rows and scored on the same test rows."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -17,6 +18,8 @@ from dllm.model import Model
 
 SURE_ERRORS = 1.96
 FEWEST_STUDENTS = 5
+ENOUGH_RESPONSES, ENOUGH_FOR_AN_EXERCISE = 1_000_000, 200
+"""Past both, more students would cost a report many minutes, and hardly improve the plain models."""
 SPLIT_SETTINGS = ("seed", "split", "noise", "noise_kind")
 
 
@@ -40,10 +43,12 @@ class Gain(NamedTuple):
 class Comparison:
     copies: int
     """How many students are copies of others."""
+    sampled: int
+    """How many students everything here was trained on, where that is a random sample. Otherwise 0."""
     without_copies: Scores | None
     """The model's recipe, trained again without them. None if there are none, or if they were to be kept."""
     same_rows: bool
-    """Whether the rivals' split is that of the leading figures. It isn't after an erasure or a warm start."""
+    """Whether the rivals' split is that of the leading figures. An erasure, a warm start or a sample changes it."""
     one_ability: Rival
     by_concept: Rival
     """It differs from `one_ability` in nothing else, so the two show what concepts are worth."""
@@ -51,13 +56,15 @@ class Comparison:
     @classmethod
     def of(cls, model: Model, keep_copies: bool) -> Self:
         held, distinct = model.dataset, without_copies(model.dataset)
-        dataset, again = held if keep_copies else distinct, None
-        if dataset is not held:
+        whole, again = held if keep_copies else distinct, None
+        dataset = _sample(whole)
+        if whole is not held:
             outcome = pipeline.fit_and_score(dataset, _settings_here(model))
             again = Scores(outcome.metrics, outcome.reliability)
-        same_rows = again is not None or (fingerprint(held) == model.card.fingerprint and not model.card.started_from)
+        as_trained = fingerprint(dataset) == model.card.fingerprint and not model.card.started_from
         rivals = (_rival(model, dataset, recipe) for recipe in ("bayesian-irt", "hierarchical"))
-        return cls(len(held.students) - len(distinct.students), again, same_rows, *rivals)
+        copies, sampled = len(held.students) - len(distinct.students), 0 if dataset is whole else len(dataset.students)
+        return cls(copies, sampled, again, again is not None or as_trained, *rivals)
 
     @property
     def gain_from_concepts(self) -> Gain | None:
@@ -69,6 +76,15 @@ class Comparison:
         mean = float(gains.mean())
         error = float(np.bincount(student, gains - mean).std(ddof=1) * np.sqrt(len(students)) / len(gains))
         return Gain(mean, mean - SURE_ERRORS * error, mean + SURE_ERRORS * error)
+
+
+def _sample(dataset: Dataset) -> Dataset:
+    """The same object, unless it holds more than enough."""
+    enough = max(ENOUGH_RESPONSES, ENOUGH_FOR_AN_EXERCISE * len(dataset.curriculum.exercises))
+    students = len(dataset.students)
+    if (wanted := math.ceil(students * enough / len(dataset.responses))) >= students:
+        return dataset
+    return dataset.of_students(np.sort(np.random.default_rng(0).choice(students, wanted, replace=False)))
 
 
 def _settings_here(model: Model) -> pipeline.TrainSettings:

@@ -150,6 +150,16 @@ def test_hardly_any_data_still_gives_a_report(rows, tmp_path):
     assert not any(re.search(r"\bnan\b", words(page)) for page in tmp_path.rglob("*.html"))
 
 
+def test_a_large_log_is_compared_on_a_sample_and_says_so(class_model, class_report, tmp_path, monkeypatch):
+    monkeypatch.setattr("dllm.analysis.comparison.ENOUGH_RESPONSES", 100)
+    monkeypatch.setattr("dllm.analysis.comparison.ENOUGH_FOR_AN_EXERCISE", 20)
+    write_report(class_model, tmp_path, ReportSettings(formats=["csv"]))
+    assert "on only 20 students drawn at random" in words(tmp_path / "engineer.html")
+    assert re.search(f"Test AUC {class_model.card.metrics['auc']:.3f}.* on a sample", words(tmp_path / "index.html"))
+    assert "tested on the same rows." in words(class_report / "engineer.html")
+    assert (tmp_path / "mastery.csv").read_text() == (class_report / "mastery.csv").read_text()
+
+
 def test_the_figure_without_copied_students_leads(tmp_path):
     data = simulate(SimulationSettings(students=40, exercises=200, answers=60, concepts=3)).tables
     copies = data["responses"][:300].assign(student=lambda table: table["student"] + " again")
