@@ -20,6 +20,7 @@ SHAPES = {
     "numbers": "whole-number ids and no time",
     "epoch": "whole-number ids, and seconds since 1970",
     "text": "text ids and no time",
+    "accented": "names with accents and no time",
     "dated": "text ids, a concept and an ISO timestamp",
 }
 
@@ -31,9 +32,11 @@ def write_log(path: Path, shape: str, rows: int) -> None:
     seconds = 1_700_000_000 + rng.integers(30_000_000, size=rows)
 
     def ids(prefix: str, numbers: np.ndarray) -> pa.Array:
-        return pc.binary_join_element_wise(prefix * (shape in ("text", "dated")), pa.array(numbers).cast("str"), "")
+        prefix = "" if shape in ("numbers", "epoch") else prefix
+        return pc.binary_join_element_wise(prefix, pa.array(numbers).cast("str"), "")
 
-    columns = {"student": ids("s", student), "exercise": ids("e", exercise), "correct": (rng.random(rows) < 0.65) * 1}
+    names = ids("Zoë Müller " if shape == "accented" else "s", student)
+    columns = {"student": names, "exercise": ids("e", exercise), "correct": (rng.random(rows) < 0.65) * 1}
     if shape == "epoch":
         columns["timestamp"] = seconds
     if shape == "dated":

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
+from dllm.data.spans import Cells, as_spans, as_strings
 from dllm.data.threads import BLOCK_ROWS
 
 MIXERS = np.array([0x9E37_79B9_7F4A_7C15, 0xC2B2_AE3D_27D4_EB4F, 0xD6E8_FEB8_6659_FD93], np.uint64)
@@ -77,19 +78,17 @@ class Codebook:
         self._slots: list[np.ndarray] = []
         self._rest: list[pa.Array] = []
 
-    def add(self, cells: pa.Array) -> None:
-        starts, content = _bytes(cells)
-        lengths = np.diff(starts)
+    def add(self, cells: Cells) -> None:
+        text, starts, lengths = as_spans(cells)
         longest = int(lengths.max(initial=0))
         if self._rest or longest > 8 * len(MIXERS):
-            self._rest.append(cells)
-        elif longest == 1 and len(content) == len(cells):
-            self._add_letters(content)
+            self._rest.append(as_strings(cells))
+        elif longest == 1 and lengths.all():
+            self._add_letters(text.take(starts))
         else:
-            padded = np.concatenate([content, np.zeros(8 * len(MIXERS), np.uint8)])
-            for start in range(0, len(cells), BLOCK_ROWS):
+            for start in range(0, len(starts), BLOCK_ROWS):
                 rows = slice(start, start + BLOCK_ROWS)
-                self._slots.append(self._look_up(_words(padded, starts[:-1][rows], lengths[rows], longest)))
+                self._slots.append(self._look_up(_words(text, starts[rows], lengths[rows], longest)))
 
     def finish(self) -> pa.DictionaryArray:
         """All the cells, with a sorted dictionary."""
@@ -126,7 +125,9 @@ class Codebook:
         words += [np.broadcast_to(PADDING[0], len(words[0]))] * (len(table) - len(words))
         mixed = words[0] * MIXERS[0]
         for word, mixer in zip(words[1:], MIXERS[1:], strict=False):
-            mixed = (mixed ^ mixed >> 32 ^ word) * mixer
+            mixed ^= mixed >> 32
+            mixed ^= word
+            mixed *= mixer
         slots = (mixed >> 65 - size.bit_length()).view(np.int64)
 
         def unmatched(rows: np.ndarray | slice) -> np.ndarray:
@@ -157,18 +158,11 @@ class Codebook:
         self._slots[:] = map(moved.take, self._slots)
 
 
-def _bytes(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Where each cell starts and the last one ends, and all their bytes."""
-    _, offsets, content = cells.buffers()
-    offsets = np.frombuffer(offsets, np.int64 if cells.type == pa.large_string() else np.int32)
-    offsets = offsets[cells.offset : cells.offset + len(cells) + 1]
-    return offsets - offsets[0], np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]]
-
-
-def _words(padded: np.ndarray, starts: np.ndarray, lengths: np.ndarray, longest: int) -> list[np.ndarray]:
+def _words(text: np.ndarray, starts: np.ndarray, lengths: np.ndarray, longest: int) -> list[np.ndarray]:
     """The first word of every cell, then the second, and so on."""
-    from_each_byte, starts = np.ndarray(len(padded) - 7, "<u8", padded, strides=1), starts.astype(np.intp)
-    return [
-        from_each_byte[skipped:][starts] | PADDING.take(lengths - skipped, mode="clip")
-        for skipped in range(0, max(longest, 1), 8)
-    ]
+    size, shortest = max(-(-longest // 8) * 8, 8), lengths.min()
+    from_each_byte = np.ndarray(len(text) - size + 1, f"V{size}", text, strides=1)
+    words = np.ascontiguousarray(from_each_byte[starts].view("<u8").reshape(len(starts), -1).T)
+    for place in range(shortest // 8, len(words)):
+        words[place] |= PADDING.take(lengths - 8 * place, mode="clip")
+    return list(words)

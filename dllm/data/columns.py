@@ -1,7 +1,9 @@
 """A table's column as ids, text, flags or numbers. The work is done once for each distinct value."""
 
+import unicodedata
 from collections.abc import Hashable
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -45,10 +47,17 @@ def texts(table: Table, column: Hashable) -> pd.Categorical:
 
 def _one_spelling(values: pd.Index) -> pd.Index:
     """Unicode can write é, and a space, in two ways that look the same. Where a column has both, they become one."""
-    if values.str.isascii().all():
+    composed = normalized(values, "NFC").str.replace("\N{NO-BREAK SPACE}", " ")
+    if composed.equals(values):
         return values
-    composed = values.str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ")
-    return values.where(~composed.isin(values), composed)
+    return values.where(values.unique().get_indexer(composed) < 0, composed)
+
+
+def normalized(values: pd.Index, form: Literal["NFC", "NFKC"]) -> pd.Index:
+    """Most columns are so already, and that is much quicker to see in all their values at once."""
+    if values.str.isascii().all() or unicodedata.is_normalized(form, "\n".join(values.dropna().tolist())):
+        return values
+    return values.str.normalize(form)
 
 
 def per_row(cells: pd.Categorical, values: np.ndarray | pd.Index | pd.Series, missing: float) -> np.ndarray:

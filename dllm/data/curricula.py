@@ -70,7 +70,7 @@ def _pairs(tables: dict[str, Table], log: pd.DataFrame, described: pd.Index, acc
         account.note(
             "Concept tags in responses left out, since q_matrix lacks them", len(tagged) - len(tagged.merge(pairs))
         )
-    placed = offered["exercise"].isin(pairs["exercise"])
+    placed = pd.Index(pairs["exercise"].unique()).get_indexer(pd.Index(offered["exercise"])) >= 0
     overruled = int(placed.sum()) - len(offered.merge(pairs))
     account.note(f"Concept tags in exercises left out, since {source.name} gives others", overruled)
     pairs = pd.concat([pairs, offered[~placed]])

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csgraph
 
 from dllm.data.account import examples
+from dllm.data.columns import normalized
 from dllm.data.dataset import Curriculum, Dataset
 
 UNSEEN = "[\\s\\x00\u200b\ufeff]|\\.0?$"
@@ -94,6 +95,6 @@ def _curriculum_oddities(curriculum: Curriculum) -> Iterator[str]:
 
 
 def _lookalikes(ids: pd.Index) -> pd.Index:
-    plain = (ids if ids.str.isascii().all() else ids.str.normalize("NFKC")).str.lower()
+    plain = normalized(ids, "NFKC").str.lower()
     plain = pd.Index(pc.replace_substring_regex(pa.array(plain), UNSEEN, "").to_pandas())
     return ids[:0] if plain.equals(ids) else ids[plain.duplicated(keep=False)]

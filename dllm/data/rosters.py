@@ -39,7 +39,8 @@ def with_whole_names(log: Table, account: Account) -> Table:
 def student_ids(log: Table) -> pd.Categorical:
     cells = ids(log, "student", blanks="student" not in log)
     advice = "a whole id: a spreadsheet has rounded this one, which would merge students"
-    refuse_values(log, "student", cells, cells.categories.str.fullmatch(ROUNDED_BY_EXCEL), advice)
+    if cells.categories.str.contains("E+", regex=False).any():
+        refuse_values(log, "student", cells, cells.categories.str.fullmatch(ROUNDED_BY_EXCEL), advice)
     return cells
 
 

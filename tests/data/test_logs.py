@@ -16,6 +16,7 @@ from dllm.data.fingerprint import fingerprint
 from dllm.data.formats import delimited, streaming
 from dllm.data.formats.text import read_text
 from dllm.data.reading import read_dataset, read_responses
+from dllm.data.settings import ReadSettings
 
 LOG = "student,exercise,correct\nAnn,e1,1\nBob,e1,0\nBob,e2,1\n"
 ANSWERS = {"Ann": "1", "Bob": "01"}
@@ -201,7 +202,20 @@ def test_a_frame_with_categories_that_no_row_uses():
     ["", "\n", "Total,,7\n", "late,e1,1,31 Jan 2024,\n", f"{'long' * 9},'=1,0,2024-01-01 00:00:00,1.5\n"],
     ids=["regular", "empty row", "ragged row", "another spelling", "long id"],
 )
-def test_a_long_file_reads_as_a_short_one_would(files, monkeypatch, ending):
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r\n", 1234),
+        lambda text: text.replace(",30.0\n", ",30.0\n\n", 1).rstrip(),
+        lambda text: text.replace(",30.0\n", ",30.0,\n", 1).replace(",1.25\n", "\n", 1),
+        lambda text: text.replace(",007,", ',"0,07",'),
+    ],
+    ids=["unix", "windows", "old mac", "mixed", "gap and no last break", "a long row and a short", "quoted"],
+)
+def test_a_long_file_reads_as_a_short_one_would(files, monkeypatch, ending, saved):
     rng = np.random.default_rng(0)
     names = np.array([f"{'é' * (number % 11)}{number}" for number in range(3000)])
     columns = {
@@ -211,12 +225,19 @@ def test_a_long_file_reads_as_a_short_one_would(files, monkeypatch, ending):
         "timestamp": rng.integers(10**9, size=10_000).astype("datetime64[s]"),
         "seconds": rng.choice([1.25, 30, np.nan], 10_000),
     }
-    path = files({"log.csv": pd.DataFrame(columns).to_csv(index=False) + ending})
+    path = files({"log.csv": saved(pd.DataFrame(columns).to_csv(index=False) + ending)})
     expected = fingerprint(read_dataset(path))
     monkeypatch.setattr(delimited, "LONG_BYTES", 0)
     monkeypatch.setattr(streaming, "BLOCK_BYTES", 2**15)
     monkeypatch.setattr(threads, "MANY_ROWS", 0)
     assert fingerprint(read_dataset(path)) == expected
+
+
+def test_a_long_file_that_stops_being_utf8_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "LONG_BYTES", 0)
+    (path := tmp_path / "log.csv").write_bytes(b"student,exercise,correct\n" + b"Ann,e1,1\n" * 99 + b"Zo\xeb,e1,0\n")
+    with pytest.raises(DllmError, match="isn't UTF-8 throughout"):
+        read_dataset(path, ReadSettings(encoding="utf-8"))
 
 
 def test_a_column_that_outgrows_its_codebook():

@@ -29,7 +29,7 @@ def predict(
     write_table(table, out)
     stderr.print(f"Wrote {len(table):,} predictions to {out}")
     known = loaded.students if log is None else loaded.students.union(log["student"].unique())
-    if strangers := (~table["student"].drop_duplicates().isin(known)).sum():
+    if strangers := (known.get_indexer(table["student"].unique()) < 0).sum():
         stderr.print(
             f"Students of whom the model holds no answers, and who get a typical student's chances: {strangers:,}"
         )

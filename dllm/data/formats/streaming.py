@@ -1,6 +1,8 @@
 """Reads a long, regular text file a block at a time, so that its cells are never all in memory as text."""
 
+import re
 from collections import deque
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import chain
@@ -13,54 +15,69 @@ import pyarrow.csv
 
 from dllm.data.coding import Codebook
 from dllm.data.layouts import MEASURES, is_coded
+from dllm.data.spans import Cells, as_strings, split_lines
 
 BLOCK_BYTES = 2**21
+LINE_END = re.compile(b"\n")
 BLOCKS_AHEAD = 4
 MOMENTS = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
 def read_regular(body: pa.Buffer, width: int, roles: dict[int, str], parsing: dict[str, Any]) -> pa.Table | None:
     """The columns of `roles`, coded or as numbers. None, if a row is ragged or a column changes its kind."""
-    names = list(map(str, roles))
-    plain = np.frombuffer(body, np.uint8).max() < 128  # ASCII needn't be checked cell by cell.
     with suppress(pa.ArrowInvalid), ExitStack() as stack:
-        batches = pa.csv.open_csv(
-            pa.BufferReader(body),
-            pa.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=BLOCK_BYTES),
-            pa.csv.ParseOptions(**parsing),
-            pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=not plain
-            ),
-        )
-        first = batches.read_next_batch()
-        rows = len(first) * (len(body) // BLOCK_BYTES + 1)
+        blocks = (_parsed if parsing["newlines_in_values"] else _split)(body, width, list(roles), parsing)
+        first = list(map(as_strings, next(blocks)))
+        rows = len(first[0]) * (len(body) // BLOCK_BYTES + 1)
         # The text of a `time` may have to be joined to that of a date.
         parsed = () if "time" in roles.values() else MEASURES
-        columns = [
-            _keeper(cells, role, parsed, rows) for cells, role in zip(first.columns, roles.values(), strict=True)
-        ]
+        columns = [_keeper(cells, role, parsed, rows) for cells, role in zip(first, roles.values(), strict=True)]
 
         # A thread for each column keeps its blocks in order, while this one parses the next few.
         threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in columns]
         waiting: deque[Future[None]] = deque()
-        for batch in chain([first], batches):
-            for thread, column, cells in zip(threads, columns, batch.columns, strict=True):
+        for block in chain([first], blocks):
+            for thread, column, cells in zip(threads, columns, block, strict=True):
                 waiting.append(thread.submit(column.add, cells))
             while len(waiting) > BLOCKS_AHEAD * len(columns):
                 waiting.popleft().result()
         finished = [thread.submit(column.finish) for thread, column in zip(threads, columns, strict=True)]
         for added in waiting:
             added.result()
-        return pa.table([column.result() for column in finished], names=names)
+        return pa.table([column.result() for column in finished], names=list(map(str, roles)))
     return None
+
+
+def _parsed(body: pa.Buffer, width: int, columns: list[int], parsing: dict[str, Any]) -> Iterator[Sequence[Cells]]:
+    names = list(map(str, columns))
+    plain = np.frombuffer(body, np.uint8).max() < 128  # ASCII needn't be checked cell by cell.
+    batches = pa.csv.open_csv(
+        pa.BufferReader(body),
+        pa.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=BLOCK_BYTES),
+        pa.csv.ParseOptions(**parsing),
+        pa.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=not plain
+        ),
+    )
+    return (batch.columns for batch in batches)
+
+
+def _split(body: pa.Buffer, width: int, columns: list[int], parsing: dict[str, Any]) -> Iterator[Sequence[Cells]]:
+    """For text without quotation marks, in under half of Arrow's time. Arrow still takes any block that is unusual."""
+    start = 0
+    while start < len(body):
+        line_end = LINE_END.search(body, start + BLOCK_BYTES)
+        lines = body[start : (start := line_end.end() if line_end else len(body))]
+        spans = len(lines) < 2 * BLOCK_BYTES and split_lines(lines, parsing["delimiter"], width, columns)
+        yield from [spans] if spans else _parsed(lines, width, columns, parsing)
 
 
 class Texts:
     def __init__(self) -> None:
         self._chunks: list[pa.Array] = []
 
-    def add(self, cells: pa.Array) -> None:
-        self._chunks.append(cells)
+    def add(self, cells: Cells) -> None:
+        self._chunks.append(as_strings(cells))
 
     def finish(self) -> pa.ChunkedArray:
         return pa.chunked_array(self._chunks)
@@ -72,7 +89,8 @@ class Numbers:
     def __init__(self, kind: pa.DataType, expected_rows: int) -> None:
         self._kind, self._values, self._count = kind, np.empty(2 * expected_rows), 0
 
-    def add(self, cells: pa.Array) -> None:
+    def add(self, given: Cells) -> None:
+        cells = as_strings(given)
         if pc.min(pc.binary_length(cells)).as_py() == 0:
             cells = pc.if_else(pc.equal(cells, ""), None, cells)
         cells = cells.cast(self._kind)

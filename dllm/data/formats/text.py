@@ -5,7 +5,7 @@ import gzip
 import mmap
 import re
 from functools import partial
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 
 import chardetng_py
@@ -16,6 +16,7 @@ from dllm.data.formats.cells import MAX_UNPACKED_BYTES
 from dllm.data.threads import together
 
 BLOCK_BYTES = 2**20
+SAMPLE_LINES = 1000
 FEW_ACCENTS = 5
 """So few different ones fit several code pages, and the Western one is by far the commonest."""
 
@@ -57,9 +58,11 @@ def _encoding(content: Content) -> str:
 
 
 def _sample(content: Content) -> bytes:
-    """The first block of lines that isn't all ASCII. The detector would take many seconds over a long log."""
+    """Some lines that aren't ASCII, from the first block that has any. The detector takes a second a megabyte."""
     starts = (content.rfind(b"\n", 0, start) + 1 for start in range(0, len(content), BLOCK_BYTES))
     edges = [*dict.fromkeys(starts), len(content)]
     blocks = [np.frombuffer(content, np.uint8, end - start, start) for start, end in pairwise(edges)]
     highest = together(len(content) // 32, *(partial(block.max, initial=0) for block in blocks))
-    return next((block.tobytes() for block, byte in zip(blocks, highest, strict=True) if byte > 127), b"")
+    first = next((block.tobytes() for block, byte in zip(blocks, highest, strict=True) if byte > 127), b"")
+    lines = list(filterfalse(bytes.isascii, first.splitlines(keepends=True)))
+    return b"".join(lines[:: len(lines) // SAMPLE_LINES + 1])
