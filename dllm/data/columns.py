@@ -97,7 +97,7 @@ def numbers(table: Table, column: Hashable) -> np.ndarray:
     if (values := plain_numbers(table.frame[column])) is not None:
         return values
     cells = texts(table, column)
-    spelled = cells.categories.str.normalize("NFKC").str.replace(r"(\d) (\d{3})", r"\1\2", regex=True)
+    spelled = normalized(cells.categories, "NFKC").str.replace(r"(\d) (\d{3})", r"\1\2", regex=True)
     unclear = spelled.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
     if not spelled.str.fullmatch(r"-?(\d+,(\d\d?|\d{4,})|(0|\d{4,}),\d+)").any():  # Or commas are seen to be decimal.
         refuse_values(table, column, cells, unclear, "a number without a comma, which could mark thousands or decimals")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dllm.data.account import Account
-from dllm.data.columns import FLAGS, NO_NUMBER
+from dllm.data.columns import FLAGS, NO_NUMBER, normalized
 from dllm.data.settings import ReadSettings
 
 USUAL_CREDIT = 0.5
@@ -33,7 +33,7 @@ class Marks(NamedTuple):
         """One mark for each text."""
         for part, decimals in {"¼": ".25", "½": ".5", "¾": ".75"}.items():
             spelled = spelled.str.replace(f" ?{part}", decimals, regex=True)
-        words = spelled.str.normalize("NFKC").str.lower().str.strip().str.rstrip(".\ufe0f")
+        words = normalized(spelled, "NFKC").str.lower().str.strip().str.rstrip(".\ufe0f")
         words = words.str.replace(r"^-+ ?/ ?[\d.,]+$", "", regex=True)
         parts = words.str.extract(rf"^\+?({NUMBER}) ?(?:/ ?({NUMBER})|(%))?$").replace(",", ".", regex=True)
         points, out_of = (parts[column].to_numpy(dtype=float, na_value=np.nan) for column in (0, 1))

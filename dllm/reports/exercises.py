@@ -7,6 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from dllm.analysis.exercises import FLAT, MISFIT, WRONG_KEY, Review
+from dllm.analysis.fit import FEWEST_ANSWERS
 from dllm.data.dataset import Dataset
 from dllm.reports.page import BLUE, GREY, ORANGE, chart, natural_order, svg
 from dllm.reports.students import student_labels
@@ -47,6 +48,7 @@ def _review_values(dataset: Dataset, table: pd.DataFrame, review: Review) -> dic
         groups = {"compared": review.groups["exercise"].nunique(), **_first(found, MOST_FINDINGS)}
     return {
         "judged": int(table["p_wrong_key"].count()),
+        "fewest_for_fit": FEWEST_ANSWERS,
         "keys": _first(keys, MOST_FINDINGS),
         "misfits": _first(misfits, MOST_FINDINGS),
         "guesses": _first(guesses, MOST_UNEXPECTED),

@@ -58,7 +58,7 @@ def _encoding(content: Content) -> str:
 
 
 def _sample(content: Content) -> bytes:
-    """Some lines that aren't ASCII, from the first block that has any. The detector takes a second a megabyte."""
+    """Some lines that aren't ASCII, from the first block that has any. The detector would be slow on them all."""
     starts = (content.rfind(b"\n", 0, start) + 1 for start in range(0, len(content), BLOCK_BYTES))
     edges = [*dict.fromkeys(starts), len(content)]
     blocks = [np.frombuffer(content, np.uint8, end - start, start) for start, end in pairwise(edges)]
