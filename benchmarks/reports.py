@@ -119,11 +119,12 @@ CLASSES = {
     "30 students, 40 exercises, concepts differ, 2 wrong keys": Class(30, own_share=0.3, flipped=1, distractors=1),
     "600 students, concepts differ, B abler, 3 biased": Class(600, own_share=0.3, impact=0.7, biased=3),
 }
+SMALL_CLASSES_A_SEED = 50
 
 
 def findings_row(label: str, kind: Class, seeds: range) -> dict[str, str]:
-    """A small class's rates vary more, so there are as many more of them as make up the answers."""
-    count = len(seeds) * max(1, Class.students * Class.exercises // (kind.students * kind.exercises))
+    """A small class's rates vary more and lie near the goal, so it takes many more of them to tell."""
+    count = len(seeds) * (SMALL_CLASSES_A_SEED if kind.students < Class.students else 1)
     runs = pd.DataFrame([measure(kind, seeds.start + number) for number in range(count)])
     row = {name: "" if pd.isna(mean) else f"{mean:.1%}" for name, mean in runs.mean().items()}
     row["told of a weakness"] += f" (most {runs['told of a weakness'].max():.1%})"
@@ -171,7 +172,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=Path, help="Model folders to time, after a class of 30.")
     parser.add_argument("--seeds", type=int, default=20, help="Classes of each kind. 0 measures only the cost.")
     arguments = parser.parse_args()
-    if seeds := range(2000, 2000 + arguments.seeds):
+    if seeds := range(10_000, 10_000 + arguments.seeds):
         print_table("Findings", [findings_row(label, kind, seeds) for label, kind in CLASSES.items()])
         print_table("Intervals", [coverage_row(students, seeds[:10]) for students in (30, 120, 600)])
     with tempfile.TemporaryDirectory() as folder:

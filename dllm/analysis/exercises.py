@@ -32,10 +32,12 @@ class Review(NamedTuple):
 
 def review_exercises(bank: Bank, dataset: Dataset) -> Review:
     responses, exercises = first_attempts(dataset.responses), bank.shares.shape[0]
-    faults = find_faults(JudgedAnswers.of(bank, responses, np.ones(exercises)), exercises)
+    trust = np.ones(exercises)
+    faults = find_faults(bank, JudgedAnswers.of(bank, responses, trust), trust)
     # The faulty exercises blurred the abilities by which they and the others were judged.
-    answers = JudgedAnswers.of(bank, responses, 1 - np.nan_to_num(faults.flat + faults.wrong_key).clip(0, 1))
-    faults, fit = find_faults(answers, exercises), fit_by_ability(answers, exercises)
+    trust = 1 - np.nan_to_num(faults.flat + faults.wrong_key).clip(0, 1)
+    answers = JudgedAnswers.of(bank, responses, trust)
+    faults, fit = find_faults(bank, answers, trust), fit_by_ability(answers, exercises)
     wrong_key, flat = faults.wrong_key >= SUSPECT_KEY, faults.flat + faults.wrong_key >= SURELY_FAULTY
     findings = np.select([wrong_key, flat, fit.misfit], [WRONG_KEY, FLAT, MISFIT], "")
 
