@@ -14,6 +14,7 @@ from dllm.data import loading, reading, threads
 from dllm.data.coding import Codebook
 from dllm.data.fingerprint import fingerprint
 from dllm.data.formats import delimited, streaming
+from dllm.data.formats.body import Body
 from dllm.data.formats.text import read_text
 from dllm.data.reading import read_dataset, read_responses
 from dllm.data.settings import ReadSettings
@@ -231,6 +232,42 @@ def test_a_long_file_reads_as_a_short_one_would(files, monkeypatch, ending, save
     monkeypatch.setattr(streaming, "BLOCK_BYTES", 2**15)
     monkeypatch.setattr(threads, "MANY_ROWS", 0)
     assert fingerprint(read_dataset(path)) == expected
+
+
+@pytest.fixture(params=["short", "long"])
+def any_length(request, monkeypatch):
+    if request.param == "long":
+        monkeypatch.setattr(delimited, "LONG_BYTES", 0)
+        monkeypatch.setattr(streaming, "BLOCK_BYTES", 2**9)
+
+
+ROWS = [f"s{number % 30},e{number // 30},{number % 7 % 2}" for number in range(300)]
+
+
+def log_of(rows, after_header="", after_rows=""):
+    return f"student,exercise,correct{after_header}\n" + "".join(f"{row}{after_rows}\n" for row in rows)
+
+
+@pytest.mark.parametrize("first", [ROWS[0], '"s0",e0,0'])
+@pytest.mark.parametrize(("after_header", "after_rows"), [("", ","), ("", ", ,"), (",", ""), (",comment", "")])
+def test_rows_that_all_end_unlike_the_header_are_not_mended_one_by_one(
+    files, monkeypatch, any_length, first, after_header, after_rows
+):
+    expected = fingerprint(read_dataset(files({"log.csv": log_of(ROWS)})))
+    monkeypatch.delattr(Body, "_cells")
+    path = files({"log.csv": log_of([first, *ROWS[1:]], after_header, after_rows)})
+    assert fingerprint(read_dataset(path)) == expected
+
+
+@pytest.mark.parametrize("after_rows", ["", ","])
+@pytest.mark.parametrize(
+    ("row", "message"), [("s1,e1,0,5", "expected 3 cells, as in the header, but found 4"), ("s1,e1", "cut short")]
+)
+def test_a_row_of_the_wrong_length_is_named(files, any_length, after_rows, row, message):
+    text = log_of(ROWS, after_rows=after_rows).splitlines()
+    text[100], text[250] = "", row
+    with pytest.raises(DllmError, match=f"row 251.*{message}"):
+        read_dataset(files({"log.csv": "\n".join(text)}))
 
 
 def test_a_long_file_that_stops_being_utf8_is_refused(tmp_path, monkeypatch):

@@ -7,16 +7,16 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from dllm.data.formats.body import UNCLOSED, Body
 from dllm.data.formats.cells import HEADER_ROWS, Grid, Search, cell_text
-from dllm.data.formats.streaming import read_regular
+from dllm.data.formats.streaming import read_in_blocks
 from dllm.data.formats.text import BLOCK_BYTES, Content, read_text
 from dllm.errors import DllmError
 
@@ -24,7 +24,7 @@ from dllm.errors import DllmError
 FORMULA = r"'*[=+\-@\t\r]"
 NEGATIVE_NUMBER = r"-\d+(\.\d+)?"
 LONG_BYTES = 2**22
-UNCLOSED = "a quotation mark opens a cell and nothing closes it"
+SAMPLE_BYTES = 2**16
 
 
 class Head(NamedTuple):
@@ -39,20 +39,23 @@ def read(path: Path, search: Search) -> list[Grid]:
     content, encoding = read_text(path, search.how.encoding, whole=not search.header_only)
     head = _head(content, _separator(path), search)
     *above, header = ([re.sub(f"^'({FORMULA})", r"\1", cell).strip() for cell in row] for row in head.rows)
-    last = len(header) - 1  # An unclosed quotation mark would hide in that column.
-    roles = dict(sorted(({last: ""} | search.roles(header)).items()))
-    types = {str(position): pa.string() for position in roles}
+    roles = search.roles(header)
+    names = list(map(str, sorted(roles)))
     if search.header_only or head.end == len(content):
-        return [Grid(header, pa.schema(types).empty_table(), above)]
-    rest, quoted = pa.py_buffer(content).slice(head.end), content.find(b'"', head.end) >= 0
-    parsing = {"delimiter": head.separator, "newlines_in_values": quoted, "ignore_empty_lines": False}
-    is_long = len(rest) > LONG_BYTES and any(roles.values()) and not search.in_parts
-    regular = read_regular(rest, len(header), roles, parsing) if is_long else None
-    body, short_rows = _read_ragged(path, rest, head, types, parsing) if regular is None else (regular, [])
-    if "\n" in str(body[str(last)][-1].as_py()) and not content[-64:].rstrip().endswith(b'"'):
-        raise DllmError(f"{path}, row {len(head.rows) + len(body)}: {UNCLOSED}.")
-    body = pa.table([_unguarded(column) for column in body.columns], names=body.column_names)
-    return [Grid(header, body, above, short_rows, encoding)]
+        return [Grid(header, pa.schema(dict.fromkeys(names, pa.string())).empty_table(), above)]
+    width = _usual_width(content, head, max(roles, default=0))
+    last = min(width, len(header)) - 1  # An unclosed quotation mark would hide in that column.
+    roles = dict(sorted((dict.fromkeys(range(last, width), "") | roles).items()))
+    text, quoted = pa.py_buffer(content).slice(head.end), content.find(b'"', head.end) >= 0
+    body = Body(path, text, head.separator, quoted, len(head.rows), len(header), width, list(roles))
+    is_long = len(text) > LONG_BYTES and any(roles.values()) and not search.in_parts
+    streamed = read_in_blocks(body, list(roles.values())) if is_long else None
+    table = body.parse(text) if streamed is None else streamed
+    if "\n" in str(table.columns[-1][-1].as_py()) and not content[-64:].rstrip().endswith(b'"'):
+        raise DllmError(f"{body.place(len(table) - 1)}: {UNCLOSED}.")
+    body.refuse_surplus(table)
+    table = pa.table([_unguarded(table[name]) for name in names], names=names)
+    return [Grid(header, table, above, sorted(body.short_rows), encoding)]
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:
@@ -101,52 +104,12 @@ def _head(content: Content, usual: str, search: Search) -> Head:
     return max(heads, key=lambda ranked: ranked[0])[1]
 
 
-def _read_ragged(
-    path: Path, rest: pa.Buffer, head: Head, types: dict[str, pa.DataType], parsing: dict[str, Any]
-) -> tuple[pa.Table, list[int]]:
-    """The rows below the header as text, and the positions of those that were short."""
-    names = [str(position) for position in range(len(head.rows[-1]))]
-    ragged: list[pa.csv.InvalidRow] = []
-
-    def set_aside(row: pa.csv.InvalidRow) -> str:
-        ragged.append(row)
-        return "skip"
-
-    try:
-        body = pa.csv.read_csv(
-            pa.BufferReader(rest),
-            # Only a single thread knows the number of a row.
-            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
-            pa.csv.ParseOptions(**parsing, invalid_row_handler=set_aside),
-            pa.csv.ConvertOptions(column_types=types, include_columns=list(types)),
-        )
-    except pa.ArrowInvalid as error:
-        if "UTF8" in str(error):
-            raise DllmError(f"{path} isn't UTF-8 throughout. Name its encoding with --encoding.") from None
-        raise
-    if not ragged:
-        return body, []
-    rows = [_cells(path, row, head) for row in ragged]
-    mended = {name: [row[int(name)] if int(name) < len(row) else "" for row in rows] for name in types}
-    positions = np.array([row.number - 1 for row in ragged])
-    order = np.insert(np.arange(len(body)), positions - np.arange(len(rows)), len(body) + np.arange(len(rows)))
-    short = [int(position) for position, row in zip(positions, rows, strict=True) if len(row) < len(names) and any(row)]
-    return pa.concat_tables([body, pa.table(mended, body.schema)]).take(order), short
-
-
-def _cells(path: Path, row: pa.csv.InvalidRow, head: Head) -> list[str]:
-    """The cells of a row that has too few, or too many of which the last are empty."""
-    place = f"{path}, row {len(head.rows) + row.number}"
-    try:
-        cells = next(csv.reader([row.text.strip(" ")], delimiter=head.separator, skipinitialspace=True, strict=True))
-    except csv.Error:
-        raise DllmError(f"{place}: {UNCLOSED}.") from None
-    if any(cells[row.expected_columns :]):
-        raise DllmError(
-            f"{place}: expected {row.expected_columns} cells, as in the header, but found {len(cells)}: "
-            f"{row.text[:80]!r}."
-        )
-    return cells
+def _usual_width(content: Content, head: Head, last_needed: int) -> int:
+    """Some programs end every row but the header with a separator, and some only the header."""
+    lines = io.StringIO(content[head.end : head.end + SAMPLE_BYTES].decode(errors="replace"), newline="")
+    rows = list(islice(csv.reader(lines, delimiter=head.separator, skipinitialspace=True), HEADER_ROWS))
+    width, header_width = Counter(map(len, rows)).most_common(1)[0][0], len(head.rows[-1])
+    return width if width > last_needed and not any(any(row[header_width:]) for row in rows) else header_width
 
 
 def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,4 +1,4 @@
-"""Reads a long, regular text file a block at a time, so that its cells are never all in memory as text."""
+"""Reads a long text file a block at a time, so that its cells are never all in memory as text."""
 
 import re
 from collections import deque
@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dllm.data.coding import Codebook
+from dllm.data.formats.body import Body
 from dllm.data.layouts import MEASURES, is_coded
 from dllm.data.spans import Cells, as_strings, split_lines
 
@@ -23,15 +23,15 @@ BLOCKS_AHEAD = 4
 MOMENTS = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
-def read_regular(body: pa.Buffer, width: int, roles: dict[int, str], parsing: dict[str, Any]) -> pa.Table | None:
-    """The columns of `roles`, coded or as numbers. None, if a row is ragged or a column changes its kind."""
+def read_in_blocks(body: Body, roles: list[str]) -> pa.Table | None:
+    """Its columns, coded or as numbers. None, if a column changes its kind or a quoted file has a ragged row."""
     with suppress(pa.ArrowInvalid), ExitStack() as stack:
-        blocks = (_parsed if parsing["newlines_in_values"] else _split)(body, width, list(roles), parsing)
+        blocks = _parsed(body) if body.quoted else _split(body)
         first = list(map(as_strings, next(blocks)))
-        rows = len(first[0]) * (len(body) // BLOCK_BYTES + 1)
+        rows = len(first[0]) * (len(body.text) // BLOCK_BYTES + 1)
         # The text of a `time` may have to be joined to that of a date.
-        parsed = () if "time" in roles.values() else MEASURES
-        columns = [_keeper(cells, role, parsed, rows) for cells, role in zip(first, roles.values(), strict=True)]
+        parsed = () if "time" in roles else MEASURES
+        columns = [_keeper(cells, role, parsed, rows) for cells, role in zip(first, roles, strict=True)]
 
         # A thread for each column keeps its blocks in order, while this one parses the next few.
         threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in columns]
@@ -44,32 +44,29 @@ def read_regular(body: pa.Buffer, width: int, roles: dict[int, str], parsing: di
         finished = [thread.submit(column.finish) for thread, column in zip(threads, columns, strict=True)]
         for added in waiting:
             added.result()
-        return pa.table([column.result() for column in finished], names=list(map(str, roles)))
+        return pa.table([column.result() for column in finished], names=list(map(str, body.columns)))
     return None
 
 
-def _parsed(body: pa.Buffer, width: int, columns: list[int], parsing: dict[str, Any]) -> Iterator[Sequence[Cells]]:
-    names = list(map(str, columns))
-    plain = np.frombuffer(body, np.uint8).max() < 128  # ASCII needn't be checked cell by cell.
-    batches = pa.csv.open_csv(
-        pa.BufferReader(body),
-        pa.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=BLOCK_BYTES),
-        pa.csv.ParseOptions(**parsing),
-        pa.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=not plain
-        ),
-    )
+def _parsed(body: Body) -> Iterator[Sequence[Cells]]:
+    plain = np.frombuffer(body.text, np.uint8).max() < 128  # ASCII needn't be checked cell by cell.
+    batches = pa.csv.open_csv(pa.BufferReader(body.text), *body.options(BLOCK_BYTES, check_utf8=not plain))
     return (batch.columns for batch in batches)
 
 
-def _split(body: pa.Buffer, width: int, columns: list[int], parsing: dict[str, Any]) -> Iterator[Sequence[Cells]]:
+def _split(body: Body) -> Iterator[Sequence[Cells]]:
     """For text without quotation marks, in under half of Arrow's time. Arrow still takes any block that is unusual."""
-    start = 0
-    while start < len(body):
-        line_end = LINE_END.search(body, start + BLOCK_BYTES)
-        lines = body[start : (start := line_end.end() if line_end else len(body))]
-        spans = len(lines) < 2 * BLOCK_BYTES and split_lines(lines, parsing["delimiter"], width, columns)
-        yield from [spans] if spans else _parsed(lines, width, columns, parsing)
+    start = rows = 0
+    while start < len(body.text):
+        line_end = LINE_END.search(body.text, start + BLOCK_BYTES)
+        lines = body.text[start : (start := line_end.end() if line_end else len(body.text))]
+        if spans := len(lines) < 2 * BLOCK_BYTES and split_lines(lines, body.separator, body.width, body.columns):
+            rows += len(spans[0].starts)
+            yield spans
+        else:
+            table = body.parse(lines, rows)
+            rows += len(table)
+            yield from (batch.columns for batch in table.to_batches() if len(batch))
 
 
 class Texts:
