@@ -22,6 +22,9 @@ SHAPES = {
     "text": "text ids and no time",
     "accented": "names with accents and no time",
     "dated": "text ids, a concept and an ISO timestamp",
+    "quoted": "text ids in quotation marks, as R writes them",
+    "gaps": "text ids, and empty rows",
+    "trailing": "text ids, and a comma after each row but the header",
 }
 
 
@@ -41,7 +44,12 @@ def write_log(path: Path, shape: str, rows: int) -> None:
         columns["timestamp"] = seconds
     if shape == "dated":
         columns |= {"concept": ids("c", exercise % 200), "timestamp": seconds.astype("datetime64[s]")}
-    pa.csv.write_csv(pa.table(columns), path, pa.csv.WriteOptions(quoting_style="none", quoting_header="none"))
+    quoting = "needed" if shape == "quoted" else "none"
+    pa.csv.write_csv(pa.table(columns), path, pa.csv.WriteOptions(quoting_style=quoting, quoting_header=quoting))
+    if shape == "gaps":
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\n\n", 1) + b"\n\n")
+    if shape == "trailing":
+        path.write_bytes(path.read_bytes().replace(b"\n", b",\n").replace(b",\n", b"\n", 1))
 
 
 def timed(read, path: Path) -> tuple[float, float]:

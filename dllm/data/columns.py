@@ -36,13 +36,13 @@ def texts(table: Table, column: Hashable) -> pd.Categorical:
         codes, values = pd.factorize(cells.map(cell_text) if cells.dtype == object else cells)
     if not isinstance(values.dtype, pd.StringDtype):
         values = pd.Index([cell_text(value) for value in values])
-    present = np.zeros(len(values) + 1, bool)
+    stripped = _one_spelling(pd.Index(values, dtype="str").str.strip())
+    filled, present = stripped != "", np.zeros(len(values) + 1, bool)
     for block in range(0, len(codes), BLOCK_ROWS):
         present[codes[block : block + BLOCK_ROWS]] = True
-        if present[:-1].all():
+        if (present[:-1] >= filled).all():
             break
-    stripped = _one_spelling(pd.Index(values, dtype="str").str.strip())
-    return recoded(codes, stripped.where((stripped != "") & present[:-1]))
+    return recoded(codes, stripped.where(filled & present[:-1]))
 
 
 def _one_spelling(values: pd.Index) -> pd.Index:

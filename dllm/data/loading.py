@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -85,13 +86,12 @@ def load_frame(source: Any, name: str) -> Table:
 
 
 def without_empty_rows(table: Table, what: str, account: Account) -> Table:
-    empty = table.frame
-    for column in empty.columns:
-        if len(empty):
-            rows = blank(empty[column])
-            empty = empty[rows] if rows.any() else empty[:0]
-    account.note(f"Empty rows left out of {what}", len(empty))
-    return replace(table, frame=table.frame.drop(index=empty.index)) if len(empty) else table
+    empty = np.ones(len(table), bool)
+    for _, cells in table.frame.items():
+        if empty.any():
+            empty &= blank(cells)
+    account.note(f"Empty rows left out of {what}", np.count_nonzero(empty))
+    return table[~empty]
 
 
 def _read(path: Path, search: Search) -> list[Grid]:

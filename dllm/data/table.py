@@ -55,7 +55,12 @@ class Table:
         return len(self.frame)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return self if rows.all() else replace(self, frame=self.frame[rows])
+        if rows.all():
+            return self
+        # A frame would turn the mask into positions, which takes several times as long.
+        index = self.frame.index[rows]
+        columns = {name: pd.Series(own.array[rows], index, own.dtype, copy=False) for name, own in self.frame.items()}
+        return replace(self, frame=pd.DataFrame(columns, index, copy=False))
 
     @property
     def header(self) -> list[str]:
@@ -119,7 +124,7 @@ def bad_cell(table: str, row: int, column: str, cell: str, expected: str) -> Dll
 def blank(column: pd.Series) -> np.ndarray:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, empty = column.array.codes, blank(column.cat.categories.to_series())
-        return np.append(empty, True)[codes] if empty.any() else codes < 0
+        return np.isin(codes, np.append(np.flatnonzero(empty), -1).astype(codes.dtype), kind="sort")
     if isinstance(column.dtype, pd.StringDtype):
         return (column.isna() | (column == "") | column.str.isspace()).to_numpy(dtype=bool)
     if column.dtype == object:
