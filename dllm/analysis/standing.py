@@ -56,9 +56,16 @@ class Standing:
 
     @cached_property
     def level(self) -> np.ndarray:
-        """PRACTISE, UNSURE or SECURE. A weakness is never secure, though the other concepts may lift its mastery."""
+        """PRACTISE, UNSURE or SECURE.
+
+        The other concepts move this one's mastery. Still, a weakness is never secure, and full marks need no practice.
+        """
         chance = self.mastery.p_mastered
-        return (chance > 1 - CLEAR).astype(np.int8) + ((chance >= CLEAR) & ~self.weak)
+        return ((chance > 1 - CLEAR) | self.faultless).astype(np.int8) + ((chance >= CLEAR) & ~self.weak)
+
+    @cached_property
+    def faultless(self) -> np.ndarray:
+        return (self.right == self.answers) & ~self.thin
 
     @cached_property
     def thin(self) -> np.ndarray:
@@ -82,5 +89,6 @@ class Standing:
         )
         nearly = met & (chance >= 0.5) & (self.level == UNSURE)
         turn = np.select([self.weak, resume, begin, nearly], [mastery - 1, mastery, 2 - mastery, 2 + mastery], 9)
+        turn[self.faultless] = 9
         first = np.argsort(turn, axis=1)[:, :SUGGESTIONS]
         return [row[due].tolist() for row, due in zip(first, np.take_along_axis(turn, first, 1) < 9, strict=True)]

@@ -23,6 +23,10 @@ class Account:
     """What is odd."""
 
     def note(self, what: str, count: int) -> None:
+        """Counts of one thing, as from several sheets, add up."""
+        for line in [line for line in self.notes if line.startswith(f"{what}: ")]:
+            self.notes.remove(line)
+            count += int(line.removeprefix(f"{what}: ").rstrip(".").replace(",", ""))
         if count:
             self.notes.append(f"{what}: {count:,}.")
 

@@ -120,6 +120,8 @@ LOG = Layout(
         "seconds": """seconds secs duration_seconds time_seconds time_s seconds_taken time_taken_seconds
             time_spent_seconds response_time_seconds""",
         "concept": CONCEPT,
+        "quiz": """quiz quiz_id quiz_name test test_id test_name assessment assessment_id assessment_name exam exam_id
+            exam_name assignment assignment_id assignment_name paper worksheet""",
         "maximum": MAXIMUM,
         "time": "time",
         "adaptive": "adaptive",

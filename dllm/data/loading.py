@@ -90,7 +90,7 @@ def without_empty_rows(table: Table, what: str, account: Account) -> Table:
     for _, cells in table.frame.items():
         if empty.any():
             empty &= blank(cells)
-    account.note(f"Empty rows left out of {what}", np.count_nonzero(empty))
+    account.note(f"Empty rows left out of {what}", int(np.count_nonzero(empty)))
     return table[~empty]
 
 

@@ -9,6 +9,7 @@ from dllm.data.columns import ids, per_row, texts
 from dllm.data.layouts import Layout, key
 from dllm.data.marks import Marks
 from dllm.data.q_matrices import has_lists, listed_pairs, separators, with_untagged
+from dllm.data.quizzes import with_whole_exercises
 from dllm.data.rosters import with_whole_names
 from dllm.data.settings import ROLES, ReadSettings
 from dllm.data.table import Table, blank
@@ -20,7 +21,8 @@ CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 def name_columns(table: Table, layout: Layout, how: ReadSettings, account: Account) -> Table:
     """The layout's columns by role, with an account of them and of the others."""
     named = table.named(layout, how)
-    account.columns += [f"{name!r}: {role}" for role, name in named.headers.items() if role in ROLES and name != role]
+    told = set(ROLES) - {"quiz"}  # Whether that one is used is decided later.
+    account.columns += [f"{name!r}: {role}" for role, name in named.headers.items() if role in told and name != role]
     if unused := [name for name in table.header if name and name not in named.header]:
         account.columns.append(f"Columns of responses that aren't used: {examples(unused)}.")
     return named
@@ -29,6 +31,7 @@ def name_columns(table: Table, layout: Layout, how: ReadSettings, account: Accou
 def log_tables(log: Table, how: ReadSettings, account: Account) -> dict[str, Table]:
     """The responses of a log whose columns are named, and the Q-matrix if its concepts need sorting out."""
     log = with_whole_names(_with_time(_without_totals(log, account), account), account)
+    log = with_whole_exercises(log, how, account)
     if "adaptive" in log and len(log) and _mostly_true(texts(log, "adaptive")):
         account.warnings.append(
             "Nearly every exercise here was chosen by an adaptive test, and alone that shrinks their difficulties. "

@@ -16,6 +16,7 @@ ROLES = (
     "timestamp",
     "seconds",
     "concept",
+    "quiz",
     "maximum",
     "name",
     "class",
@@ -38,7 +39,7 @@ class ReadSettings(Settings):
     dates: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024. By default the column must show it."""
     encoding: str | None = None
-    """The encoding of text files, such as `cp1251`. By default it is detected, and any but UTF-8 is named."""
+    """The encoding of text files, such as `cp1251`. By default it is detected, and a code page is named."""
     sheet: str | None = None
     """The workbook's sheet that holds the responses. By default it is found."""
 

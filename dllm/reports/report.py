@@ -21,7 +21,7 @@ from dllm.reports import tables
 from dllm.reports.engineer import engineer_values
 from dllm.reports.exercises import exercise_values
 from dllm.reports.folder import REPORT
-from dllm.reports.page import natural_key, render
+from dllm.reports.page import natural_key, natural_order, render
 from dllm.reports.students import StudentPages
 from dllm.reports.teacher import teacher_values
 from dllm.settings import Settings
@@ -71,6 +71,7 @@ def write_report(model: Model, out: Location, settings: ReportSettings = USUAL) 
             pages["teacher"] = _teacher(standing, set(with_files.tolist()), folder / "students")
         if bank:
             pages["exercises"] = exercise_values(model.dataset, exports["exercises"], review)
+            exports["exercises"] = exports["exercises"].iloc[natural_order(exports["exercises"]["exercise"])]
         pages["engineer"] = engineer_values(model, standing, comparison)
         files = tables.export(exports, folder, settings.formats)
         pages["index"] = {"files": files, "answered_only": answered_only}

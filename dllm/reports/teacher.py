@@ -28,7 +28,7 @@ def teacher_values(pages: StudentPages, with_files: Collection[int]) -> dict[str
         {
             "position": student,
             "label": pages.labels[student],
-            "class": pages.classes[student],
+            "class": pages.classes[student] * (not pages.labels[student].endswith(f"({pages.classes[student]})")),
             "file": pages.file_name(student) if student in with_files else None,
             "marks": pages.marks(student),
             "overall": round(100 * standing.overall[student]),

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 from benchmarks.reports import CLASSES, Class, measure, simulate_class, train
+from dllm.analysis.answers import JudgedAnswers
 from dllm.analysis.comparison import Comparison
 from dllm.analysis.exercises import FLAT, MISFIT, review_exercises
-from dllm.analysis.standing import SECURE, Standing
+from dllm.analysis.keys import find_faults
+from dllm.analysis.standing import SECURE, UNSURE, Standing
 
 
 def rates(kind, classes):
@@ -57,6 +59,29 @@ def test_real_weaknesses_are_named_and_practised_first(uneven):
     assert standing.weak[:60, 0].sum() > 0.8 * standing.weak.sum()
     assert (standing.level[standing.weak] != SECURE).all()
     assert all(standing.weak[each, standing.suggestions[each][0]] for each in np.flatnonzero(standing.weak.any(axis=1)))
+
+
+def test_full_marks_on_a_concept_need_no_practice(uneven):
+    standing = Standing.of(uneven[1], np.arange(400), 0.95, np.ones(48, bool))
+    student, concept = np.nonzero((standing.right == 12) & (standing.mastery.p_mastered < 0.25))
+    assert len(student)
+    assert (standing.level[student, concept] == UNSURE).all()
+    assert not any(own in standing.suggestions[each] for each, own in zip(student, concept, strict=True))
+
+
+def test_a_hard_exercise_is_more_suspect_among_easy_ones():
+    model = train(simulate_class(Class(30, 20, 2), 0))
+    bank, trust = model.bank, np.ones(20)
+    answers = JudgedAnswers.of(bank, model.dataset.responses, trust)
+    hardest = int(bank.exercises.difficulty.argmax())
+
+    def suspicion(others):
+        difficulty = bank.exercises.difficulty.clone()
+        difficulty[hardest % 2 :: 2] += others
+        moved = replace(bank, exercises=replace(bank.exercises, difficulty=difficulty))
+        return find_faults(moved, answers, trust).wrong_key[hardest]
+
+    assert suspicion(-1) > suspicion(0) > suspicion(1)
 
 
 def test_biased_exercises_and_misfits_are_found_though_one_group_is_abler(uneven):

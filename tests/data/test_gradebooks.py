@@ -65,6 +65,13 @@ def saved(request, files, tmp_path):
         PLAIN + "Flo,(abs),(abs),,\nGus,Absent - ill,,,\n",
         with_column(PLAIN, 5, "Comment", "", "late", "", "", ""),
         with_column(PLAIN, 5, "Reading age", 11, 12, 9, 10, 13),
+        with_column(PLAIN, 5, "Effort", 1, 2, 3, 1, 2),
+        with_column(HEADER + MAXIMA + MARKS, 5, "Neatness", "", 1, 2, 3, 1, 2),
+        with_column(PLAIN + "Flo,0,0,0,0\n", 5, "Comment", "", "", "", "", "", "Absent"),
+        HEADER + "Pass mark,1,1,1,2\n" + MARKS + "\nTarget,1,1,1,3\n",
+        with_column(HEADER + "AO,1,1,2,3\n" + MARKS, 1, "Class", "", *"AAAAA"),
+        HEADER + "Key,B,T,2,0.5\n" + MARKS,
+        HEADER + "Answers,12,F,37,4\n" + MAXIMA + MARKS,
         with_column(PLAIN, 5, "KS2", 101, 98, 110, 95, 104),
         with_column(PLAIN, 1, "SEN", 0, 1, 0, 0, 1),
         with_column(PLAIN, 1, "Bus", "Y", "N", "N", "N", "Y"),
@@ -135,6 +142,30 @@ def test_blanks_and_absences(saved, read):
     assert "left out as absences: 2 ('Gus', 'Hal')." in result.text
     assert "'Q3': an exercise, out of 2 (its highest mark), 1 blank" in result.text
     assert read(path, blank="wrong").answers == ANSWERS | {"Flo": "100"}
+    assert result.roster.loc["Flo", ["marks", "maximum"]].tolist() == [1, 4]
+
+
+def test_a_sheet_with_no_zeros_is_asked_what_its_blanks_mean(files, read):
+    text = HEADER + "".join(f"Kid {number}x,1,,1,1\nPupil {number}x,1,1,,\n" for number in range(10))
+    with pytest.raises(DllmError, match=r"only right answers, and 30 blanks.*--blank wrong"):
+        read(files({"marks.csv": text}))
+    assert set(read(files({"marks.csv": text}), blank="wrong").answers.values()) == {"1011", "1100"}
+    assert "no mark of 0, and 30 blanks" in read(files({"marks.csv": text + "Al,3,1,1,1\nBo,3,1,1,1\n"})).text
+
+
+def test_a_grade_beside_zeros_is_no_absence(files, read):
+    text = with_column(PLAIN + "Flo,0,0,0,0\n", 5, "Grade", *"ABCDEA")
+    assert read(files({"marks.csv": text})).answers == ANSWERS | {"Flo": "0000"}
+
+
+def test_an_unknown_row_that_lacks_a_class_is_pointed_out(files, read):
+    text = read(files({"marks.csv": with_column(PLAIN + "Läpäisyraja,1,1,1,2\n", 1, "Class", *"AAAAA", "")})).text
+    assert "though they lack what the others have: '7 (Läpäisyraja)'." in text
+
+
+def test_the_title_of_a_second_class_is_no_absent_student(files, read):
+    result = read(files({"marks.csv": PLAIN.replace("Cy", f"\nClass 7B\n{HEADER}Cy")}))
+    assert (result.answers, "absences" in result.text) == (ANSWERS, False)
 
 
 def test_two_students_with_one_name_are_never_merged(files, read):
@@ -243,6 +274,37 @@ def test_chosen_letters_with_a_key(saved, read):
     assert result.answers == {"Ann": "110", "Bob": "01", "Cy": "100"}
 
 
+@pytest.mark.parametrize(
+    ("key", "ann", "bob"),
+    [
+        ("Key,T,F,T", "TRUE,FALSE,FALSE", "FALSE,FALSE,TRUE"),
+        ("Key,True,False,True", "T,F,F", "false,False,t"),
+        ("Key,1,0,1", "1,0,0", "0,0,1"),
+        ("Key,Y,N,Y", "yes,no,no", "no,no,yes"),
+        ("Key,2.5,1/2,-12", '"2,50",0.5,12', "25,1/2,-12.0"),
+        ("Key,1 1/2,x + 1,1/2", "1 1/2,X+1,2/4", "11/2,x + 1,1/2"),
+        ("Correct option,4,1,3", "4,1,2", "3,1,3"),
+        ("Model answers,4,1,3", "4,1,2", "3,1,3"),
+    ],
+)
+def test_answers_are_marked_however_they_are_spelled(saved, read, key, ann, bob):
+    assert read(saved(f"Name,Q1,Q2,Q3\n{key}\nAnn,{ann}\nBob,{bob}\n")).answers == {"Ann": "110", "Bob": "011"}
+
+
+def test_a_number_that_nobody_answered_is_wrong_for_all(files, read):
+    result = read(files({"marks.csv": "Name,Q1,Q2,Q3\nKey,4,10,3\nAnn,4,10.0,7\nBob,3,10,8\n"}))
+    assert result.answers == {"Ann": "110", "Bob": "010"}
+    assert "Other spellings of a key, which count as right: 1 ('10.0 for 10')." in result.text
+
+
+@pytest.mark.parametrize("key", ["T,F,F", "B,D,A", "1,3,4", "12,0,1"])
+@pytest.mark.parametrize(("right", "wrong"), ["10", "✓✗"])
+def test_a_key_over_marks_is_said_to_be_unused(files, read, key, right, wrong):
+    result = read(files({"marks.csv": f"Name,Q1,Q2,Q3\nKey,{key}\nAnn,{right},{right},{wrong}\n"}))
+    assert result.answers == {"Ann": "110"}
+    assert "Row 2 (Key) isn't used, since the cells hold marks." in result.text
+
+
 def test_a_key_that_most_of_the_class_contradicts_is_pointed_out(files, read):
     rows = "".join(f"Kid {letter},A,{'D' if letter == 'a' else 'c'}\n" for letter in "abcdefgh")
     text = read(files({"marks.csv": f"Name,Q1,Q2\nKey,A,D\n{rows}"})).text
@@ -282,6 +344,11 @@ def test_workbooks_of_several_sheets(tmp_path, read):
     assert read(path, sheet="Spring").answers == ANSWERS
 
 
+def test_the_counts_of_several_sheets_add_up(tmp_path, read):
+    text = read(workbook(tmp_path / "marks.xlsx", A=PLAIN + "Flo,1,,1,1\n", B=HEADER + "Gus,,,2,4\n")).text
+    assert re.findall(r"see --blank\): (\d+)", text) == ["3"]
+
+
 def test_a_gradebook_as_further_responses_and_beside_a_q_matrix(files, read):
     folder = files({"responses.csv": PLAIN, "q_matrix.csv": "exercise,concept\nQ1,a\nQ2,a\nQ3,b\nQ4,c\n"})
     assert read(folder).topics["Q4"] == ["c"]
@@ -297,7 +364,7 @@ def test_a_gradebook_as_further_responses_and_beside_a_q_matrix(files, read):
         (PLAIN + "Flo,1,-1,1,1\n", "row 7, column 'Q2': found '-1'"),
         (PLAIN + "Flo,1,#REF!,1,1\n", "found '#REF!'"),
         (PLAIN.replace("Cy", ""), "row 4, column 'Name': found nothing, expected a student's name"),
-        ("Name,Q1,Q2\nAnn,x,\nBob,,x\n", "two columns of marks"),
+        ("Name,Q1,Q2\nAnn,x,\nBob,,x\n", "an x alone could mark a right answer or a wrong one"),
         ("Name,Q1,Q2\nAnn,B,C\nBob,A,D\n", "Letters need a row labelled Key"),
         ("Question,Ann,Bob,Cy\n1,1,0,1\n2,0,0,1\n", "Turn it round"),
         (",Ann,Bob,Cy\nQ1,1,0,1\nQ2,0,0,1\n", "Turn it round"),

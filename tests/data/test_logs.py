@@ -40,7 +40,7 @@ def test_excels_encodings(files, read, encoding, names):
     text = LOG + "".join(f"{name},e{number},1\n" for name in names for number in range(20))
     result = read(files({"log.csv": text.encode(encoding)}))
     assert list(result.answers) == sorted([*ANSWERS, *names])
-    assert "If names look wrong, give --encoding" in result.text
+    assert ("If names look wrong, give --encoding" in result.text) == (encoding != "utf-16")
 
 
 def test_a_guessed_encoding_is_shown_so_that_a_wrong_one_is_seen(files, read):
@@ -232,6 +232,32 @@ def test_a_long_file_reads_as_a_short_one_would(files, monkeypatch, ending, save
     monkeypatch.setattr(streaming, "BLOCK_BYTES", 2**15)
     monkeypatch.setattr(threads, "MANY_ROWS", 0)
     assert fingerprint(read_dataset(path)) == expected
+
+
+def quizzes(header="Question", topics=False, quiz=lambda student, number: f"Quiz {number}"):
+    rows = [
+        f"{student},{quiz(student, number)},{question},{question % 2},{number if topics else 'same'}\n"
+        for student in ("Ann", "Bob")
+        for number in (1, 2)
+        for question in (1, 2)
+    ]
+    return f"student,Quiz,{header},correct,skill\n" + "".join(rows)
+
+
+def test_question_numbers_that_restart_in_each_quiz_are_never_merged_in_silence(files, read):
+    apart = ["Quiz 1 / 1", "Quiz 1 / 2", "Quiz 2 / 1", "Quiz 2 / 2"]
+    with pytest.raises(DllmError, match=r"same question numbers.*--columns quiz=Quiz.*--columns ignore=Quiz"):
+        read(path := files({"log.csv": quizzes()}))
+    assert list(read(path, columns="quiz=Quiz").topics) == apart
+    assert list(read(path, columns="ignore=Quiz").topics) == ["1", "2"]
+    assert list(read(files({"log.csv": quizzes(topics=True)})).topics) == apart
+    with_ids = read(files({"log.csv": quizzes("question_id")}))
+    assert (list(with_ids.topics), "read as the same" in with_ids.text) == (["1", "2"], True)
+
+
+def test_a_column_of_each_students_own_sittings_is_no_quiz(files, read):
+    result = read(files({"log.csv": quizzes(quiz=lambda student, number: f"{student}{number}")}))
+    assert (list(result.topics), "'Quiz': not used" in result.text) == (["1", "2"], True)
 
 
 @pytest.fixture(params=["short", "long"])

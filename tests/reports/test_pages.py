@@ -30,6 +30,8 @@ def test_the_teacher_finds_opens_and_saves_a_student(class_report, class_model, 
     page.click("#students th:text('Overall')")
     overall = [int(text) for text in page.locator("#students tr[data-find] td:nth-child(3)").all_inner_texts()]
     assert overall == sorted(overall)
+    page.get_by_placeholder("Find a student or class").fill("SÄM")
+    assert names.count() == 3
     page.get_by_placeholder("Find a student or class").fill("</script>")
     names.click()
     page.wait_for_selector("#sheets h1")

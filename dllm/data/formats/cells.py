@@ -63,7 +63,7 @@ class Grid:
     short_rows: Sequence[int] = ()
     """The positions of rows with fewer cells than the header."""
     encoding: str | None = None
-    """That of a text file, with a sample to judge it by. None for UTF-8."""
+    """That of a text file, with a sample to judge it by. None for UTF-8 and UTF-16."""
     sheet: str | None = None
     other_sheets: dict[str, list[str]] = field(default_factory=dict)
     """The header of each sheet that wasn't read."""

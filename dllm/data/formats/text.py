@@ -24,12 +24,14 @@ Content = bytes | bytearray | mmap.mmap
 
 
 def read_text(path: Path, encoding: str | None, whole: bool) -> tuple[Content, str | None]:
-    """The file, or else its first block, and its encoding with a sample, unless that is UTF-8."""
+    """The file, or else its first block, and its encoding with a sample, unless that is Unicode's."""
     content = _content(path, whole)
     encoding = codecs.lookup(encoding or _encoding(content)).name
     if encoding in ("utf-8", "utf-8-sig"):
         return content, None
     text = str(content, encoding, "strict" if whole else "replace").encode()
+    if encoding.startswith("utf"):
+        return text, None
     cells = re.split(r"[,;|\t\r\n]", _sample(text).decode())
     return text, encoding + next((f", which gives {cell[:80]!r}" for cell in cells if not cell.isascii()), "")
 

@@ -34,7 +34,7 @@ def columns_left_out(sheet: Sheet, rows: Rows) -> dict[int, str]:
     sizes = Counter(series.values())
     numbered = [column for column, prefix in series.items() if sizes[prefix] > 1]
     vouched = np.any([rows.heading(kind) != "" for kind in ("topic", "maximum", "key")], axis=0)
-    highest = np.fmax.reduce(points, initial=0)
+    highest, with_maxima = np.fmax.reduce(points, initial=0), rows.heading("maximum")[numbered] != ""
     for column in columns:
         if column in numbered and sizes[series[column]] == max(sizes.values()):
             continue
@@ -48,7 +48,7 @@ def columns_left_out(sheet: Sheet, rows: Rows) -> dict[int, str]:
             reasons[column] = "it counts the rows"
         elif column in numbered or len(numbered) <= len(columns) / 2:
             continue
-        elif column < numbered[0] or highest[column] > 2 * max(highest[numbered]):
+        elif with_maxima.all() or column < numbered[0] or highest[column] > 2 * max(highest[numbered]):
             reasons[column] = "it is unlike the numbered exercises"
     return reasons
 

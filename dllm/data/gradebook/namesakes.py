@@ -3,10 +3,10 @@
 import numpy as np
 
 from dllm.data.gradebook.sheet import Sheet
-from dllm.data.gradebook.words import words_of
+from dllm.data.gradebook.words import LABELS_OR_NAMES, words_of
 from dllm.data.layouts import key
 
-FIRST_NAMES = {"max", "mark", "marks", "min", "sum", "suma", "soma"}
+FIRST_NAMES = {"max", "mark", "marks", "min", "sum", "suma", "soma", *LABELS_OR_NAMES}
 EXTREMES = {"max": "Max marks", "min": "Lowest"}
 """The names of students whose marks could be just what the label says, and a label that is no name for each."""
 
@@ -25,6 +25,8 @@ def is_student(sheet: Sheet, row: int, students: np.ndarray) -> bool:
         return True
     own, others = sheet.marks.points[row, columns], sheet.marks.points[np.ix_(students, columns)]
     name, highest = key(sheet.labels[row]), np.fmax.reduce(others, initial=0)
+    if name in LABELS_OR_NAMES:
+        return not (_stands_apart(sheet, row, students) or _is_unlike_the_names(sheet, row, students))
     if name == "min":
         if (own != np.fmin.reduce(others)).any():
             return True

@@ -1,7 +1,6 @@
 """One sheet's marks, and the account of how they were read."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,15 @@ from xlsxwriter.utility import xl_col_to_name
 
 from dllm.data.account import Account, examples
 from dllm.data.gradebook.exercises import columns_left_out, maxima_of, topics_of
+from dllm.data.gradebook.keys import account_for_keys, keys_of, matches
 from dllm.data.gradebook.recognition import refuse_other_tables
 from dllm.data.gradebook.rows import Rows
 from dllm.data.gradebook.sheet import Sheet
 from dllm.data.gradebook.students import students_of
-from dllm.data.marks import account_for
+from dllm.data.marks import account_for, is_right
 from dllm.errors import DllmError
 
-FEW_CHOICES = 5
+MANY_MARKS = 50
 ROLE_WORDS = {"student": "the student's id", "first": "first name", "last": "last name"}
 
 
@@ -38,15 +38,17 @@ def read_page(sheet: Sheet, account: Account) -> Page:
     columns = [column for column in range(len(sheet.header)) if column not in {*left_out, *sheet.who.values()}]
     refuse_other_tables(sheet, rows, columns)
     maximum, stated = maxima_of(sheet, rows, columns)
-    answers, topics = _key(sheet, rows, columns), topics_of(rows, columns)
+    answers, topics = keys_of(sheet, rows, columns, np.where(stated, maximum, np.nan)), topics_of(rows, columns)
     shares, blank = _shares(sheet, rows, columns, maximum, answers)
     maximum[(answers != "") & ~stated] = 1
+    shares[_excused_beside_zeros(sheet, rows, shares, list(left_out))] = np.nan
     present = ~np.isnan(shares).all(axis=1)
     students = students_of(sheet, rows.students, present)
-    students["marks"], students["maximum"] = np.nansum(shares * maximum, axis=1).round(6), maximum.sum()
+    excused, partial = np.isnan(shares) & ~blank & present[:, None], (shares > 0) & (shares < 1)
+    students["marks"], students["maximum"] = np.nansum(shares * maximum, axis=1).round(6), (~excused @ maximum).round(6)
 
     blank &= present[:, None]
-    excused, partial = (np.isnan(shares) & ~blank)[present], (shares > 0) & (shares < 1)
+    _question_blanks(sheet, shares, blank, account)
     account_for(sheet.how, account, excused=excused.sum(), part_marks=partial.sum(), blanks=blank.sum())
     if sheet.how.blank == "wrong":
         shares[blank] = 0
@@ -59,8 +61,8 @@ def read_page(sheet: Sheet, account: Account) -> Page:
         facts += [f"{blank[:, place].sum():,} blank"] * bool(blank[:, place].any())
         facts += [f"as {names[place]!r}"] * (names[place] != sheet.title(column))
         described[column] = f"an exercise, {', '.join(facts)}"
-    account.warnings += _doubtful_keys(sheet, rows, columns, answers)
-    _account_for_layout(sheet, rows, described, left_out, account)
+    account_for_keys(sheet, rows, columns, answers, account)
+    _account_for_layout(sheet, rows, described, left_out, bool(answers.any()), account)
     assumed = [sheet.title(column) for column in np.array(columns)[~stated & (maximum > 1)]]
     account.name("Exercises with no stated maximum, for which the highest mark stands", assumed)
 
@@ -72,40 +74,19 @@ def read_page(sheet: Sheet, account: Account) -> Page:
 
 
 def _account_for_layout(
-    sheet: Sheet, rows: Rows, exercises: dict[int, str], left_out: dict[int, str], account: Account
+    sheet: Sheet, rows: Rows, exercises: dict[int, str], left_out: dict[int, str], keyed: bool, account: Account
 ) -> None:
     described = exercises | {column: ROLE_WORDS.get(role, role) for role, column in sheet.who.items()}
     described |= {column: f"left out, since {reason}" for column, reason in left_out.items()}
     used = sheet.filled.any(axis=0)
     account.columns += [f"{sheet.title(column)!r}: {described[column]}" for column in sorted(described) if used[column]]
     for kind, row in rows.headings.items():
-        account.columns.append(f"Row {_row_name(sheet, row)} gives each exercise's {kind}.")
+        use = f"gives each exercise's {kind}" if keyed or kind != "key" else "isn't used, since the cells hold marks"
+        account.columns.append(f"Row {_row_name(sheet, row)} {use}.")
+    if strays := [_row_name(sheet, row) for row in rows.strays()]:
+        account.warnings.append(f"Rows read as students, though they lack what the others have: {examples(strays)}.")
     account.name("Rows left out, being titles or summaries", [_row_name(sheet, row) for row in rows.unused])
     account.name("Columns left out", [sheet.title(column) for column in left_out if used[column]])
-
-
-def _key(sheet: Sheet, rows: Rows, columns: list[int]) -> np.ndarray:
-    """Each exercise's right answer, if its cells hold what was chosen. A key may also stand over marks."""
-    answers, block = rows.heading("key")[columns], np.ix_(rows.students, np.array(columns))
-    if "key" not in rows.headings:
-        return answers
-    cells = pd.DataFrame(sheet.cells[block]).map(str.casefold).to_numpy()
-    marked = ~np.isnan(sheet.marks.points[block])
-    if np.isin(cells[marked], ["0", "1"]).all():
-        answers[marked.any(axis=0)] = ""
-    matched = (cells == [answer.casefold() for answer in answers]).any(axis=0)
-    return np.where(matched | sheet.marks.unreadable[block].any(axis=0), answers, "")
-
-
-def _doubtful_keys(sheet: Sheet, rows: Rows, columns: list[int], answers: np.ndarray) -> Iterator[str]:
-    """Only here are the chosen letters seen. A report has just the marks."""
-    for place in np.flatnonzero(answers):
-        chosen = Counter(cell.upper() for cell in sheet.cells[rows.students, columns[place]] if cell)
-        keyed = chosen[answers[place].upper()]
-        for favourite, count in chosen.most_common(1):
-            if count > max(chosen.total() / 2, 3 * keyed, FEW_CHOICES):
-                title = sheet.title(columns[place])
-                yield f"Check the key of {title!r}: {keyed:,} chose {answers[place]!r}, and {count:,} {favourite!r}."
 
 
 def _shares(
@@ -117,14 +98,32 @@ def _shares(
     shares, unreadable = marks.shares(maximum), marks.unreadable.copy()
     blank = np.isnan(shares) & ~marks.excused & ~unreadable
     for place in np.flatnonzero(answers):
-        chosen = pd.Series(sheet.cells[rows.students, columns[place]], dtype="str").str.casefold()
-        given = ~blank[:, place] & ~(marks.excused[:, place] & (chosen != "a")).to_numpy()
-        right = (chosen == answers[place].casefold()).to_numpy()
+        chosen = sheet.cells[rows.students, columns[place]]
+        given = ~blank[:, place] & ~(marks.excused[:, place] & ~matches(chosen, "a"))
+        right = matches(chosen, answers[place])
         shares[:, place], unreadable[:, place] = np.where(given | right, right, np.nan), False
     for row, place in np.argwhere(unreadable | (shares > 1)):
         expected = f"a mark from 0 to {maximum[place]:g}, a blank, or 'absent'"
         sheet.refuse(rows.students[row], columns[place], expected)
     return shares, blank
+
+
+def _excused_beside_zeros(sheet: Sheet, rows: Rows, shares: np.ndarray, left_out: list[int]) -> np.ndarray:
+    """The students who have no mark above 0, and a comment such as `Absent`. An `A` or `Ex` may be a grade."""
+    beside = np.ix_(rows.students, np.array(left_out, int))
+    says_so = sheet.marks.excused[beside] & (np.strings.str_len(sheet.cells[beside].astype(str)) > 2)
+    return says_so.any(axis=1) & ~(shares > 0).any(axis=1)
+
+
+def _question_blanks(sheet: Sheet, shares: np.ndarray, blank: np.ndarray, account: Account) -> None:
+    """Some teachers write nothing for a wrong answer."""
+    marks = shares[~np.isnan(shares)]
+    if sheet.how.blank == "wrong" or len(marks) < MANY_MARKS or blank.sum() < len(marks) / 20 or not marks.all():
+        return
+    advice = f"and {blank.sum():,} blanks. If a blank is a wrong answer, give --blank wrong."
+    if is_right(marks, sheet.how).all():
+        raise DllmError(f"{sheet.name} has only right answers, {advice}")
+    account.warnings.append(f"{sheet.name} has no mark of 0, {advice}")
 
 
 def _exercise_ids(sheet: Sheet, columns: list[int]) -> list[str]:

@@ -29,7 +29,9 @@ def refuse_other_tables(sheet: Sheet, rows: Rows, columns: list[int]) -> None:
     in_words = sheet.marks.unreadable[np.ix_(named, sheet.naming)].any()
     binary = not (sheet.marks.points[np.ix_(rows.students, np.array(columns, int))] > 1).any()
     one_question = sheet.says_who and len(titles) == 1 and list(filter(is_numbered, sheet.header)) == titles
-    if len(columns) < 2 and not one_question:
+    if len(columns) < 2 and np.isin(sheet.cells[rows.students], ["x", "X"]).any(axis=0).sum() > 1:
+        reason = "an x alone could mark a right answer or a wrong one. Write 1 for right, and 0 for wrong"
+    elif len(columns) < 2 and not one_question:
         reason = "it needs at least two columns of marks. Letters need a row labelled Key"
     elif not sheet.says_who and not np.isnan(as_marks).any() and not (np.diff(as_marks) > 0).all():
         reason = "it has no row of exercises' names"

@@ -32,6 +32,12 @@ class Rows:
         cells = sheet.cells[self.headings[kind]] if kind in self.headings else ""
         return np.where(sheet.margin, "", cells).astype(object)
 
+    def strays(self) -> np.ndarray:
+        """Students at either end of the list who lack the id or class that the rest have. They may be labels."""
+        about = self._sheet.filled[np.ix_(self.students, np.array(list(self._sheet.who.values()), int))]
+        whole = about[:, about.mean(axis=0) > 0.75].all(axis=1)
+        return self.students[(whole.cumsum() == 0) | (whole[::-1].cumsum()[::-1] == 0)]
+
     def _students(self, rows: np.ndarray) -> np.ndarray:
         sheet = self._sheet
         rows = np.setdiff1d(rows, self._repeated_headings(rows))
@@ -55,7 +61,9 @@ class Rows:
                     in_the_list = (marked[row - 1] or row - 1 == heading) and row - 1 not in repeated
                     if not (in_the_list and may_be_student(sheet, row)):
                         repeated.append(row)
-        return repeated
+        cells = sheet.filled.sum(axis=1)
+        titles = [row - 1 for row in repeated if row > 1 and cells[row - 1] == 1 and not cells[row - 2]]
+        return repeated + titles
 
     def _computed(self, students: np.ndarray) -> list[int]:
         """Whatever they are called, the last rows are summaries if they hold the rest's sums, means or percentages."""

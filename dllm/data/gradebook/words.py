@@ -38,7 +38,7 @@ ASIDES = {
         absent absences target date timestamp started_on completed time_taken duration state status attempt attempts
         comment comments note notes remarks feedback phone version tier house sis_login_id integration_id minutes
         submission_id submission_time lateness view_count submission_count max_points out_of pass passed pass_fail
-        bestanden""")
+        bestanden effort behaviour behavior conduct attitude homework_missed missed_homework lates set stream""")
 }
 """Columns about the student, some of which hold only 0 and 1."""
 COUNTERS = ("number", "index", "time")
@@ -60,12 +60,20 @@ FILLERS = {
         success total pts""")
 }
 MAXIMUM_WORDS = {*keys("max maximum maximal maxima possible available full")}
+KEY_WORDS = {*keys("key keys answer answers solution solutions")}
+OPTION_WORDS = {*keys("option options choice choices response responses letter")}
+LABELS_OR_NAMES = ("ao", "bloom")
+"""An assessment objective and a level of Bloom's taxonomy, or else initials and a surname."""
 ROW_LABELS = {
     "topic": keys(f"{CONCEPT} area content domain unit category subject subtopic outcome"),
     "maximum": keys(f"""{MAXIMUM} marks points pts value point_value worth weight total total_marks total_points
         marks_per_question höchstpunktzahl max_punktzahl maximalpunktzahl punkte puntos máximo massimo максимум"""),
-    "key": keys("key answer answers answer_key correct_answer correct_answers solution lösung"),
+    "key": keys("""answer_key correct_answer correct_answers mark_scheme lösung lösungen corrigé réponses clave
+        respuestas gabarito ответы 答案 正解 정답"""),
     "question": keys(f"{EXERCISE} q qn qu questions items exercises question#"),
+    "summary": keys(f"""{" ".join(LABELS_OR_NAMES)} pass pass_mark pass_score passing_score passing_mark threshold
+        cutoff target target_mark target_score benchmark expected national last_year boys girls weighting time
+        minutes type question_type calculator assessment_objective dok blooms bloom_level blooms_level"""),
 }
 
 NUMBERED = r"(?i)(?:[^\W\d]{1,12}[ ._#-]{0,2})?\d{1,6}(?:[ ._-]?\(?(?:[a-z]|[ivx]{1,4}|\d{1,3})\)?){0,2}[.)]?"
@@ -110,6 +118,9 @@ def row_kind(label: str) -> str:
     name, words = key(re.sub(r"\(.*\)", "", label)), set(words_of(label))
     if kind := next((kind for kind, names in ROW_LABELS.items() if name in names), None):
         return kind
+    nouns = words - {"correct", "right", "model", "expected"}
+    if nouns and nouns <= KEY_WORDS | (OPTION_WORDS if nouns != words else set()):
+        return "key"
     if len(words) > 1 and words & MAXIMUM_WORDS and words <= MAXIMUM_WORDS | SUMMARY_WORDS | FILLERS - {"n"}:
         return "maximum"
     if is_summary(label):

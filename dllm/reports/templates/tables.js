@@ -1,8 +1,9 @@
 // Long tables start short, and can be searched and sorted. Without scripts they are simply whole.
+const plain = text => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 for (const table of document.querySelectorAll("table[data-first]")) {
   const body = [...table.tBodies].at(-1), holder = table.closest(".wide");
   const add = (parent, tag, properties) => parent.appendChild(Object.assign(document.createElement(tag), properties));
-  let rows = [...body.rows].map(row => ({ row, text: (row.dataset.find ?? row.textContent).toLowerCase() }));
+  let rows = [...body.rows].map(row => ({ row, text: plain(row.dataset.find ?? row.textContent) }));
   let limit = Number(table.dataset.first);
 
   const above = document.createElement("div"), below = document.createElement("div");
@@ -16,7 +17,7 @@ for (const table of document.querySelectorAll("table[data-first]")) {
   above.hidden = rows.length < 15;
 
   const show = () => {
-    const found = rows.filter(({ text }) => text.includes(search.value.trim().toLowerCase()));
+    const found = rows.filter(({ text }) => text.includes(plain(search.value.trim())));
     body.replaceChildren(...found.slice(0, limit).map(({ row }) => row));
     const shown = body.rows.length;
     count.textContent = shown ? `Showing ${shown.toLocaleString("en")} of ${found.length.toLocaleString("en")}.` : "Nothing matches.";
