@@ -10,7 +10,7 @@ from dllm.data.settings import ReadSettings
 from dllm.data.table import Table
 from dllm.errors import DllmError
 
-NUMBER = r"(?i)^(?:q|question|item)?[ ._#-]*([0-9]{1,3})\W*[a-z]?\W*$"
+NUMBER = r"(?i)^(?:q|question|item)?[ ._#-]*([0-9]{1,3})(?:\.0)?\W*[a-z]?\W*$"
 FIRST_ROWS = 200_000
 """Enough to tell whether the numbers restart."""
 
@@ -41,7 +41,7 @@ def _numbers_restart(rows: pd.DataFrame) -> bool:
     """Whether most quizzes have a question 1. A column that names each student's own sitting names no quiz."""
     exercises = rows["exercise"].cat.categories
     numbers = exercises.str.extract(NUMBER, expand=False).astype(float)
-    if not len(numbers) or numbers.hasnans:
+    if 2 * numbers.notna().sum() <= len(numbers):
         return False
     quizzes = rows.assign(first=rows["exercise"].isin(exercises[numbers == 1])).groupby("quiz", observed=True)
     return bool(len(quizzes) > 1 and quizzes["first"].any().mean() > 0.8 and quizzes["student"].nunique().median() > 1)

@@ -251,6 +251,7 @@ def test_question_numbers_that_restart_in_each_quiz_are_never_merged_in_silence(
     assert list(read(path, columns="quiz=Quiz").topics) == apart
     assert list(read(path, columns="ignore=Quiz").topics) == ["1", "2"]
     assert list(read(files({"log.csv": quizzes(topics=True)})).topics) == apart
+    assert "Quiz 2 / Bonus" in read(files({"log.csv": quizzes(topics=True) + "Bob,Quiz 2,Bonus,1,2\n"})).topics
     with_ids = read(files({"log.csv": quizzes("question_id")}))
     assert (list(with_ids.topics), "read as the same" in with_ids.text) == (["1", "2"], True)
 

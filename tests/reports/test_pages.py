@@ -67,6 +67,7 @@ def test_the_pages_name_what_the_tables_mark(class_report, browse):
     assert page.locator("#groups a").count() == page.locator("#students td.weak").count() == len(weak) > 0
     assert sum("Weak spot" in file.read_text() for file in class_report.glob("students/*")) == weak["student"].nunique()
     assert accused in browse((class_report / "exercises.html").as_uri()).inner_text("#keys")
+    assert "No differences between groups" in browse((class_report / "index.html").as_uri()).inner_text("main")
 
 
 @pytest.mark.full
