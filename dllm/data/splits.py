@@ -59,14 +59,14 @@ def _random(dataset: Dataset, rng: np.random.Generator) -> Split:
 
 
 def _forward(dataset: Dataset, rng: np.random.Generator) -> Split:
-    split = _cut(dataset.responses, dataset.responses.progress())
+    split = _cut(dataset.responses, _places_in_time(dataset.responses, rng))
     return replace(split, revealed=split.validation)
 
 
 def _students(dataset: Dataset, rng: np.random.Generator) -> Split:
     responses = dataset.responses
     held_out = _shuffled_places(responses.student.max() + 1, rng)[responses.student] >= TEST_FROM
-    places = responses.progress() if responses.ordered else _shuffled_places(len(responses), rng)
+    places = _places_in_time(responses, rng) if responses.ordered else _shuffled_places(len(responses), rng)
     validation = ~held_out & (places >= VALIDATION_FROM / TEST_FROM)
     test = held_out & (places >= TEST_FROM)
     return Split(
@@ -78,6 +78,15 @@ def _exercises(dataset: Dataset, rng: np.random.Generator) -> Split:
     responses = dataset.responses.without_order()
     answered, position = np.unique(responses.exercise, return_inverse=True)
     return _cut(responses, _shuffled_places(len(answered), rng)[position])
+
+
+def _places_in_time(responses: Responses, rng: np.random.Generator) -> np.ndarray:
+    """Answers given at one time stay together, unless that holds too few out, as when a log has a few sittings."""
+    places, edges = responses.progress(), [VALIDATION_FROM, TEST_FROM, 1]
+    if (np.histogram(places, edges)[0] < np.diff(edges) * len(places) / 4).any():
+        order = np.lexsort((rng.random(len(places)), places, responses.student))
+        places[order] = responses.places() / np.bincount(responses.student)[responses.student]
+    return places
 
 
 def _shuffled_places(count: int, rng: np.random.Generator) -> np.ndarray:

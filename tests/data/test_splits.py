@@ -67,6 +67,14 @@ def test_forward_tests_each_students_last_fifth(dataset):
     assert (parts.train.time.max(), parts.revealed.time.max(), parts.test.time.min()) == (27, 31, 32)
 
 
+@pytest.mark.parametrize("sittings", [2, 3, 4])
+def test_a_log_of_a_few_sittings_is_cut_within_them(dataset, sittings):
+    time = dataset.responses.time * sittings // 40
+    parts = split(replace(dataset, responses=replace(dataset.responses, time=time).sorted()), "forward")
+    assert (len(parts.train), len(parts.validation), len(parts.test)) == (2800, 400, 800)
+    assert parts.train.time.max() <= parts.validation.time.min() <= parts.test.time.min() == sittings - 1
+
+
 @pytest.mark.parametrize(("name", "column"), [("students", "student"), ("exercises", "exercise")])
 def test_a_fifth_is_held_out_whole(dataset, responses, name, column):
     parts = split(dataset, name)
