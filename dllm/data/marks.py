@@ -12,6 +12,7 @@ from dllm.data.settings import ReadSettings
 USUAL_CREDIT = 0.5
 EXCUSED = [
     *("a", "ab", "abs", "absent", "away", "ill", "sick", "ex", "exc", "excused", "exempt", "off sick", "off ill"),
+    *("did not sit", "not sat", "no show"),
     *("krank", "fehlt", "abwesend", "entschuldigt", "absente", "malade", "dispensé", "dispensée", "ausente", "assente"),
     *("afwezig", "ziek", "缺考", "欠席", "결석"),
 ]

@@ -54,6 +54,8 @@ def saved(request, files, tmp_path):
         PLAIN + ",3,3,7,10\n",
         PLAIN + "Keskiarvo,0.6,0.6,1.4,2\n",
         PLAIN + "Marked by Ms Lee\n",
+        PLAIN + "\nAverage,0.6,0.6,1.4,2\nReteach?,1,0,0,1\n",
+        PLAIN + "No. with full marks,3,3,3,1\n",
         PLAIN.replace("Cy", HEADER + "Cy"),
         with_column(PLAIN, 5, "Total /8", 7, 3, 4, 2, 7),
         with_column(PLAIN, 5, "Yhteensä", 7, 3, 4, 2, 7),
@@ -179,7 +181,7 @@ def test_two_students_with_one_name_are_never_merged(files, read):
     assert students("Surname,First name,Q1,Q2\nLee,Al,1,0\nKim,Al,0,1\n") == {"Al Kim": "01", "Al Lee": "10"}
 
 
-@pytest.mark.parametrize("name", ["Max", "Mark", "Min", "Max Power"])
+@pytest.mark.parametrize("name", ["Max", "Mark", "Min", "Max Power", "Ans", "Ao"])
 @pytest.mark.parametrize("text", [HEADER + "{},1,0,1,2\n" + MARKS, HEADER + MAXIMA + MARKS + "{},1,0,1,2\n"])
 def test_a_student_whose_name_is_a_label(files, read, name, text):
     assert read(files({"marks.csv": text.format(name)})).answers == ANSWERS | {name: "1011"}
@@ -284,11 +286,34 @@ def test_chosen_letters_with_a_key(saved, read):
         ("Key,2.5,1/2,-12", '"2,50",0.5,12', "25,1/2,-12.0"),
         ("Key,1 1/2,x + 1,1/2", "1 1/2,X+1,2/4", "11/2,x + 1,1/2"),
         ("Correct option,4,1,3", "4,1,2", "3,1,3"),
+        ("Correct,4,1,3", "4,1,2", "3,1,3"),
+        ("ANS,4,1,3", "4,1,2", "3,1,3"),
+        ("Key,B or C,A/B,D", "c,A,B", "A,B,D"),
+        ("Key,B,C,D", "✓,✓,B", "A,✓,✓"),
+        ("Key,-4,1,36\nPoints,2,2,2", "-4,1,35", "-3,1,36"),
+        ("Key,Na,none,D", "Na,none,A", "K,None,D"),
+        ("Key,B,C,4", "B,C,0", "A,C,3"),
+        ("Key,B,C,1\nMax marks,1,1,4", "B,C,1", "A,C,4"),
+        ("Key,B,F,T", "TRUE,TRUE,FALSE", "FALSE,TRUE,TRUE"),
         ("Model answers,4,1,3", "4,1,2", "3,1,3"),
     ],
 )
 def test_answers_are_marked_however_they_are_spelled(saved, read, key, ann, bob):
-    assert read(saved(f"Name,Q1,Q2,Q3\n{key}\nAnn,{ann}\nBob,{bob}\n")).answers == {"Ann": "110", "Bob": "011"}
+    result = read(saved(f"Name,Q1,Q2,Q3\n{key}\nAnn,{ann}\nBob,{bob}\n"), blank="wrong")
+    assert result.answers == {"Ann": "110", "Bob": "011"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Q1,Q2,Q1 mark,Q2 mark\nKey,A,B,,\nAnn,A,C,1,0\nBob,D,B,0,1\n",
+        "Name,Stu1,PriKey1,Points1,Mark1,Stu2,PriKey2,Points2,Mark2\nAnn,A,A,1,C,C,B,0,X\nBob,D,A,0,X,B,B,1,C\n",
+        "Email,Name,3 x 4?,Capital?\nt@s.org,ANSWER KEY,12,Paris\na@s.org,Ann,12,Rome\nb@s.org,Bob,7,Paris\n",
+        "Name,Q1,Q2\nKey,A,B\nAnn,A,C\nBob,D,B\nCy,did not sit,\nChose A,1,0\nMost common,A,B\n",
+    ],
+)
+def test_other_sheets_of_answers(saved, read, text):
+    assert read(saved(text)).answers == {"Ann": "10", "Bob": "01"}
 
 
 def test_a_number_that_nobody_answered_is_wrong_for_all(files, read):
@@ -366,6 +391,8 @@ def test_a_gradebook_as_further_responses_and_beside_a_q_matrix(files, read):
         (PLAIN.replace("Cy", ""), "row 4, column 'Name': found nothing, expected a student's name"),
         ("Name,Q1,Q2\nAnn,x,\nBob,,x\n", "an x alone could mark a right answer or a wrong one"),
         ("Name,Q1,Q2\nAnn,B,C\nBob,A,D\n", "Letters need a row labelled Key"),
+        ("Name,Q1,Q2\nKey A,A,B\nKey B,A,C\nAnn,B,C\n", "row 3, column 'Q2'.*each version of a test its own sheet"),
+        ("Name,Q1,Q2\nKey,A,B\nAnn,B,C\n\nName,Q1,Q2\nKey,C,B\nBob,B,C\n", "row 6, column 'Q1'.*as in the first key"),
         ("Question,Ann,Bob,Cy\n1,1,0,1\n2,0,0,1\n", "Turn it round"),
         (",Ann,Bob,Cy\nQ1,1,0,1\nQ2,0,0,1\n", "Turn it round"),
         ("1,0,1,1\n0,0,1,1\n1,1,1,0\n", "no row of exercises' names"),

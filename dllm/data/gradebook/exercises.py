@@ -11,6 +11,7 @@ from dllm.data.gradebook.sheet import Sheet
 from dllm.data.gradebook.words import (
     AMOUNT,
     LIKELY_MAXIMA,
+    MARKS_OF,
     PERCENTAGES,
     SCORED,
     STATED_MAXIMA,
@@ -62,6 +63,7 @@ def _by_label(sheet: Sheet, rows: Rows) -> dict[int, str]:
     ignored, topics = set(map(key, sheet.how.ignored)), {key(name) for name in topic if name}
     plain = np.flatnonzero(~sheet.margin & (marked > 0) & ~np.array([is_summary(name) for name in header]))
     in_words = sum(is_numbered(header[column]) for column in plain) < len(plain) / 2
+    marked_beside = {match[1] for name in header if (match := re.fullmatch(MARKS_OF, name))}
     reasons = {}
     for column, name in enumerate(header):
         numbered = is_numbered(name)
@@ -76,6 +78,8 @@ def _by_label(sheet: Sheet, rows: Rows) -> dict[int, str]:
             reasons[column] = "--columns says so"
         elif any(scored) and not scored[column]:
             reasons[column] = "it is no score"
+        elif name in marked_beside and words[column]:
+            reasons[column] = "another column has its marks"
         elif is_summary(name) and not (among_them or question or scored[column]):
             reasons[column] = "it is a total or a grade"
         elif sheet.asides[column]:
@@ -83,7 +87,7 @@ def _by_label(sheet: Sheet, rows: Rows) -> dict[int, str]:
         elif key(name) in topics and not topic[column] and not binary[column]:
             reasons[column] = "it is a topic's total"
         elif not (marked[column] or words[column] or numbered or topic[column]):
-            reasons[column] = "it is empty"
+            reasons[column] = "it holds no marks" if sheet.filled[rows.students, column].any() else "it is empty"
         elif words[column] > marked[column] and not (
             answer[column] or (numbered and (marked[column] or maximum[column]))
         ):

@@ -10,6 +10,7 @@ import numpy as np
 from dllm.data.account import Account
 from dllm.data.gradebook.rows import Rows
 from dllm.data.gradebook.sheet import Sheet
+from dllm.data.marks import Marks
 
 FEW_CHOICES = 5
 SYNONYMS = {
@@ -18,6 +19,8 @@ SYNONYMS = {
     "y": "yes",
     "n": "no",
 }
+TICKS = list("✓✔✅☑√")
+EITHER_LETTER = r"[A-H]((\s*/\s*| or | OR )[A-H])+"
 DECIMAL_COMMA = r"(?<=\d),(?!\d{3}$)"
 NUMBER = r"[+-]?(\d{1,30}/[1-9]\d{0,30}|\d{0,30}\.?\d{1,30})"
 
@@ -30,24 +33,49 @@ def keys_of(sheet: Sheet, rows: Rows, columns: list[int], maximum: np.ndarray) -
     keys, block = rows.heading("key")[columns], np.ix_(rows.students, np.array(columns))
     if "key" not in rows.headings:
         return keys
-    cells, marks = sheet.cells[block], sheet.marks.at(block)
+    keys[~_hold_answers(keys, sheet.cells[block], sheet.marks.at(block), maximum)] = ""
+    for row in (row for row in rows.unused if sheet.kinds[row] == "key"):
+        for column, key in zip(columns, keys, strict=True):
+            if key and sheet.filled[row, column] and _differ(sheet.cells[row, column], key):
+                sheet.refuse(row, column, f"{key!r}, as in the first key. Give each version of a test its own sheet")
+    return keys
+
+
+def are_right(cells: np.ndarray, key: str) -> np.ndarray:
+    """Some teachers copy out only the wrong answers, and tick the others."""
+    return _matches(cells, key) | np.isin(cells, TICKS)
+
+
+def _hold_answers(keys: np.ndarray, cells: np.ndarray, marks: Marks, maximum: np.ndarray) -> np.ndarray:
     marked = ~np.isnan(marks.points)
-    if {*cells[marked]} <= {"0", "1"} and not {*keys[marked.any(axis=0)]} <= {"0", "1", ""}:
-        return np.where(marked.any(axis=0), "", keys)
-    right = [own[matches(own, key)] for own, key in zip(cells.T, keys, strict=True)]
-    in_words = [key.isalpha() and any(map(str.isalpha, own)) for own, key in zip(right, keys, strict=True)]
-    numeric = np.array([isinstance(_meaning(key), Fraction) for key in keys])
-    too_high = numeric & ((marks.shares(maximum) > 1).sum(axis=0) > 1)  # One may be a slip.
-    no_marks = marks.unreadable.any(axis=0) | ~marked.any(axis=0) | in_words | too_high
+    has_marks = marked.any(axis=0)
+    if {*cells[marked]} <= {"0", "1"} and not {*keys[has_marks]} <= {"0", "1", ""}:
+        return ~has_marks
+    matched = np.array([_matches(own, key).any() for own, key in zip(cells.T, keys, strict=True)])
+    values = np.array([float(value) if isinstance(value := _meaning(key), Fraction) else np.nan for key in keys])
+    too_high = ~np.isnan(values) & ((marks.shares(maximum) > 1).sum(axis=0) > 1)  # One may be a slip.
+    certain = marks.unreadable.any(axis=0) | ~has_marks | too_high
+    unclear = (keys != "") & ~certain
+
+    # True and false are answers only if every key over them is true or false too.
+    flags = unclear & (np.vectorize(str.isalpha)(cells) >= marked).all(axis=0)
+    certain |= flags & all(_meaning(key) in (0, 1, "yes", "no") for key in keys[flags]) & matched[flags].any()
+    # Beside letters stand written questions, whose key may be their answer or their maximum.
+    highest = np.fmax.reduce(marks.points)
+    written = (maximum > 1) | ((highest > 1) & (highest <= values) & (marks.points == 0).any(axis=0))
+    if any(map(str.isalpha, keys[marks.unreadable.any(axis=0)])):
+        certain |= np.isin(cells, TICKS).any(axis=0)
+        unclear &= ~written | too_high.any()
+    unclear &= ~(flags | certain)
     # The rest go by the majority: now and then a mark equals the key by chance, or nobody has the right answer.
-    unclear, matched = (keys != "") & ~no_marks, np.array([len(own) > 0 for own in right])
-    are_answers = 2 * matched[unclear].sum() > unclear.sum()
-    return np.where(no_marks | (are_answers & (matched | (numeric & ~(maximum > 1)))), keys, "")
+    majority = 2 * matched[unclear].sum() > unclear.sum()
+    return certain | (unclear & majority & (matched | ~(np.isnan(values) | (maximum > 1))))
 
 
-def matches(cells: np.ndarray, key: str) -> np.ndarray:
+def _matches(cells: np.ndarray, key: str) -> np.ndarray:
     """`2.50` is `2.5`, and `T` is `true`. But `2/4` isn't `1/2`, since the task may have been to simplify it."""
-    equal = {cell for cell in set(cells) - {""} if _meaning(cell) == _meaning(key)}
+    accepted = {key, *re.findall(r"\b\w\b", key)} if re.fullmatch(EITHER_LETTER, key) else {key}
+    equal = {cell for cell in set(cells) - {""} if _meaning(cell) in map(_meaning, accepted)}
     return np.isin(cells, [cell for cell in equal if not ("/" in cell and "/" in key and _differ(cell, key))])
 
 
@@ -56,7 +84,7 @@ def account_for_keys(sheet: Sheet, rows: Rows, columns: list[int], keys: np.ndar
     respelled: dict[str, None] = {}
     for place in np.flatnonzero(keys):
         cells, key = sheet.cells[rows.students, columns[place]], keys[place]
-        right = matches(cells, key)
+        right = are_right(cells, key)
         respelled |= {f"{cell} for {key}": None for cell in cells[right] if _differ(cell, key)}
         others = Counter(cell.upper() for cell in cells[~right] if cell)
         for favourite, count in others.most_common(1):

@@ -6,7 +6,7 @@ from dllm.data.gradebook.sheet import Sheet
 from dllm.data.gradebook.words import LABELS_OR_NAMES, words_of
 from dllm.data.layouts import key
 
-FIRST_NAMES = {"max", "mark", "marks", "min", "sum", "suma", "soma", *LABELS_OR_NAMES}
+FIRST_NAMES = {"max", "mark", "marks", "min", "sum", "suma", "soma", "ans", *LABELS_OR_NAMES}
 EXTREMES = {"max": "Max marks", "min": "Lowest"}
 """The names of students whose marks could be just what the label says, and a label that is no name for each."""
 
@@ -20,13 +20,15 @@ def is_student(sheet: Sheet, row: int, students: np.ndarray) -> bool:
     """For a row with a label. `students` are the rows that have none."""
     if not len(students) or not may_be_student(sheet, row):
         return False
+    if sheet.kinds[row] == "key":
+        return bool(students[0] < row < students[-1]) or not _is_label_by_place(sheet, row, students)
     columns = np.flatnonzero(~np.isnan(sheet.marks.points[row]) & ~sheet.margin)
     if _is_identified(sheet, row, students) or students[0] < row < students[-1] or not len(columns):
         return True
     own, others = sheet.marks.points[row, columns], sheet.marks.points[np.ix_(students, columns)]
     name, highest = key(sheet.labels[row]), np.fmax.reduce(others, initial=0)
     if name in LABELS_OR_NAMES:
-        return not (_stands_apart(sheet, row, students) or _is_unlike_the_names(sheet, row, students))
+        return not _is_label_by_place(sheet, row, students)
     if name == "min":
         if (own != np.fmin.reduce(others)).any():
             return True
@@ -34,7 +36,7 @@ def is_student(sheet: Sheet, row: int, students: np.ndarray) -> bool:
         return bool((own <= np.fmax(highest, 1)).mean() > 0.5)
     elif (own < highest).sum() > max(1, len(own) / 5) or (own == 0).any():
         return True
-    if name not in EXTREMES or _stands_apart(sheet, row, students) or _is_unlike_the_names(sheet, row, students):
+    if name not in EXTREMES or _is_label_by_place(sheet, row, students):
         return False
     # Once the maxima are given, another such row could only repeat them, or give the highest marks, under the list.
     above = [other for other in range(min(row, students[0])) if sheet.kinds[other] == "maximum"]
@@ -54,6 +56,10 @@ def _is_identified(sheet: Sheet, row: int, students: np.ndarray) -> bool:
     numbers = sheet.marks.points[:, sheet.asides]
     counted = (numbers[row] == numbers[students[-1]] + 1) | (numbers[row] == numbers[students[0]] - 1)
     return bool(sheet.filled[row, list(sheet.who.values())].sum() > 1 or (counted & (numbers[row] > 0)).any())
+
+
+def _is_label_by_place(sheet: Sheet, row: int, students: np.ndarray) -> bool:
+    return _stands_apart(sheet, row, students) or _is_unlike_the_names(sheet, row, students)
 
 
 def _stands_apart(sheet: Sheet, row: int, students: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from dllm.data.account import Account, examples
 from dllm.data.gradebook.exercises import columns_left_out, maxima_of, topics_of
-from dllm.data.gradebook.keys import account_for_keys, keys_of, matches
+from dllm.data.gradebook.keys import account_for_keys, are_right, keys_of
 from dllm.data.gradebook.recognition import refuse_other_tables
 from dllm.data.gradebook.rows import Rows
 from dllm.data.gradebook.sheet import Sheet
@@ -64,7 +64,9 @@ def read_page(sheet: Sheet, account: Account) -> Page:
     account_for_keys(sheet, rows, columns, answers, account)
     _account_for_layout(sheet, rows, described, left_out, bool(answers.any()), account)
     assumed = [sheet.title(column) for column in np.array(columns)[~stated & (maximum > 1)]]
-    account.name("Exercises with no stated maximum, for which the highest mark stands", assumed)
+    account.name(
+        "Exercises with no stated maximum, for which the highest mark stands (answers need a Key row)", assumed
+    )
 
     pairs = [(name, topic) for name, own in zip(names, topics, strict=True) for topic in own]
     kept = present | sheet.named[rows.students]
@@ -99,8 +101,9 @@ def _shares(
     blank = np.isnan(shares) & ~marks.excused & ~unreadable
     for place in np.flatnonzero(answers):
         chosen = sheet.cells[rows.students, columns[place]]
-        given = ~blank[:, place] & ~(marks.excused[:, place] & ~matches(chosen, "a"))
-        right = matches(chosen, answers[place])
+        right = are_right(chosen, answers[place])
+        blank[right, place] = False  # `Na` and `none` may be the right answer.
+        given = ~blank[:, place] & ~(marks.excused[:, place] & ~np.isin(chosen, ["a", "A"]))
         shares[:, place], unreadable[:, place] = np.where(given | right, right, np.nan), False
     for row, place in np.argwhere(unreadable | (shares > 1)):
         expected = f"a mark from 0 to {maximum[place]:g}, a blank, or 'absent'"
@@ -136,4 +139,4 @@ def _exercise_ids(sheet: Sheet, columns: list[int]) -> list[str]:
 
 
 def _row_name(sheet: Sheet, row: int) -> str:
-    return f"{row + sheet.first_number} ({next(filter(None, sheet.cells[row]))[:40]})"
+    return f"{row + sheet.first_number} ({(sheet.labels[row] or next(filter(None, sheet.cells[row])))[:40]})"

@@ -49,7 +49,18 @@ class Rows:
             begun = plain & sheet.named[rows]
         certain = rows[plain & (np.cumsum(begun) > 0)] if begun.any() else rows[plain]
         students = np.union1d(certain, [row for row in rows[~plain] if is_student(sheet, row, certain)]).astype(int)
+        students = np.setdiff1d(students, self._footer(students))
         return np.setdiff1d(students, self._computed(students)).astype(int)
+
+    def _footer(self, students: np.ndarray) -> np.ndarray:
+        """Last rows that stand apart and start with a summary are all summaries, unless they have a class or id."""
+        sheet = self._sheet
+        used = np.flatnonzero(sheet.filled.any(axis=1))
+        start = used[np.diff(used, prepend=-2) > 1][-1]
+        below = students[students > start]
+        if sheet.kinds[start] != "summary" or start in students or len(below) > min(LAST_ROWS, len(students) / 3):
+            return below[:0]
+        return below[sheet.filled[np.ix_(below, np.array(list(sheet.who.values()), int))].sum(axis=1) < 2]
 
     def _repeated_headings(self, rows: np.ndarray) -> list[int]:
         """A sheet of several classes has them. But in the list of students, Max may be one with full marks."""
@@ -88,6 +99,9 @@ class Rows:
         sheet, first = self._sheet, self.students[0] if len(self.students) else 0
         rows = [row for row in self._others if row >= self._start or self._is_over_the_columns(row)]
         labelled = (row for row in rows if sheet.kinds[row] == kind and self._suits(row, kind))
+        if kind == "key":  # Below the list, `Correct` would count the right answers.
+            above = (row for row in rows if row < first and key(sheet.labels[row]) == "correct")
+            return next(labelled, next(above, None))
         bare = [row for row in rows if row < first and (not sheet.kinds[row] or row == sheet.names_row)]
         bare.sort(key=lambda row: abs(row - sheet.title_row))
         return next(labelled, next((row for row in bare if self._looks_like(row, kind)), None))
@@ -122,6 +136,4 @@ class Rows:
         if kind == "topic":
             return bool(words.sum() > 1 and words[0] and (words == filled).all())
         highest = np.fmax.reduce(sheet.marks.points[np.ix_(self.students, columns)], initial=0.5)
-        return kind == "maximum" and bool(
-            filled.mean() > 0.7 and (sheet.marks.points[row, columns] >= highest)[filled].all()
-        )
+        return bool(filled.mean() > 0.7 and (sheet.marks.points[row, columns] >= highest)[filled].all())

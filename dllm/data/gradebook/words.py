@@ -21,7 +21,7 @@ from dllm.data.layouts import (
 WHO = Layout(
     {},
     {
-        "name": f"{NAME} surname_forename last_name_first_name name_vorname nom_prénom nom_et_prénom student",
+        "name": f"{NAME} your_name surname_forename last_name_first_name name_vorname nom_prénom nom_et_prénom student",
         "student": f"{STUDENT_ID} student id sis_user_id",
         "first": f"{FIRST_NAME} first",
         "last": f"{LAST_NAME} last",
@@ -60,8 +60,10 @@ FILLERS = {
         success total pts""")
 }
 MAXIMUM_WORDS = {*keys("max maximum maximal maxima possible available full")}
-KEY_WORDS = {*keys("key keys answer answers solution solutions")}
+KEY_WORDS = {*keys("key keys ans answer answers master solution solutions")}
 OPTION_WORDS = {*keys("option options choice choices response responses letter")}
+VERSION_KEY = r"(?i)(answer )?key,? (version )?[a-d1-4]"
+TALLY = r"(?i)(#|no\.|number) (with|who|scoring|getting|choosing)\b|chose [a-h]$|most (common|popular)\b"
 LABELS_OR_NAMES = ("ao", "bloom")
 """An assessment objective and a level of Bloom's taxonomy, or else initials and a surname."""
 ROW_LABELS = {
@@ -82,8 +84,10 @@ PART = r"(?i)\(?([a-h]|[ivx]{1,4})[.)]?"
 """A question's part, under its number."""
 PERCENTAGES = r"(\d\w?\s+%|[(\[]%[)\]])$"
 """The end of a title such as `Quiz 1 (%)`."""
-SCORED = r"(?i)\[score\]$|^points - "
-"""How Google's and Microsoft's forms mark the column of an answer's score, beside the answer's own."""
+SCORED = r"(?i)\[score\]$|^points - |^points\d+$"
+"""How Google's and Microsoft's forms, and ZipGrade, mark the column of an answer's score, beside the answer's own."""
+MARKS_OF = r"(?i)(.+?)[ _]*(?:marks?|score|points?|pts|correct)"
+"""`Q1 mark`, beside a `Q1` that holds the answers."""
 AMOUNT = r"(\d+(?:[.,]\d+)?)"
 UNIT = r"(?:marks?|points?|pts?|punkte|pkt|p|m|分|点)\.?"
 STATED_MAXIMA = (
@@ -115,12 +119,15 @@ def is_summary(label: str) -> bool:
 
 def row_kind(label: str) -> str:
     """topic, maximum, key, question or summary, or else `other`. A maximum may yet be a student called Max."""
+    label = re.sub(r"\s\S+@\S+", "", label)  # A form's key is submitted from the teacher's address.
     name, words = key(re.sub(r"\(.*\)", "", label)), set(words_of(label))
     if kind := next((kind for kind, names in ROW_LABELS.items() if name in names), None):
         return kind
     nouns = words - {"correct", "right", "model", "expected"}
-    if nouns and nouns <= KEY_WORDS | (OPTION_WORDS if nouns != words else set()):
+    if re.fullmatch(VERSION_KEY, label) or (nouns and nouns <= KEY_WORDS | (OPTION_WORDS if nouns != words else set())):
         return "key"
+    if re.match(TALLY, label):
+        return "summary"
     if len(words) > 1 and words & MAXIMUM_WORDS and words <= MAXIMUM_WORDS | SUMMARY_WORDS | FILLERS - {"n"}:
         return "maximum"
     if is_summary(label):
