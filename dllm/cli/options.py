@@ -29,6 +29,7 @@ Columns = Annotated[
 ]
 Blank = Annotated[str | None, Option("--blank", metavar="unanswered|wrong", help="What an empty mark means.")]
 Credit = Annotated[float | None, Option("--credit", help="The share of full marks that counts as right: half.")]
+Retest = Annotated[str | None, Option("--retest", metavar="all|latest", help="Which sittings of a test count.")]
 Dates = Annotated[str | None, Option("--dates", metavar="day-first|month-first", help="How to read 01/02/2024.")]
 Encoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="Of text files. By default, detected.")]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The workbook's sheet of responses.")]
@@ -38,13 +39,14 @@ def reading(
     columns: Columns = None,
     blank: Blank = None,
     credit: Credit = None,
+    retest: Retest = None,
     dates: Dates = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> dict[str, Any]:
     """The options for reading that were given, as `ReadSettings` takes them."""
     given = {"columns": ",".join(columns or []) or None, "blank": blank, "credit": credit, "dates": dates}
-    given |= {"encoding": encoding, "sheet": sheet}
+    given |= {"retest": retest, "encoding": encoding, "sheet": sheet}
     return {name: value for name, value in given.items() if value is not None}
 
 

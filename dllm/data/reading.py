@@ -18,6 +18,7 @@ from dllm.data.grading import graded
 from dllm.data.layouts import LOG, PAIRS, Layout
 from dllm.data.loading import without_empty_rows
 from dllm.data.q_matrices import one_for_each
+from dllm.data.retests import find_retest, latest_answers
 from dllm.data.rosters import roster, student_ids
 from dllm.data.settings import AUTOMATIC, ReadSettings
 from dllm.data.sources import DataSource, TableSource, load_responses, load_table, load_tables
@@ -56,11 +57,8 @@ def read_dataset(source: DataSource, how: ReadSettings = AUTOMATIC, account: Acc
                 raise DllmError(f"{table.name} has {count:,} {what}, and the limit is {LIMITS[what]:,}.")
         about = _roster(tables, log["student"].array, account)
         log = _once_each(log, account)
-    exercise, exercises = log["exercise"].array, curriculum.exercises.index
-    if len(exercises) > len(exercise.categories):
-        exercise = exercise.set_categories(exercises)
-    responses = Responses(log["student"].array.codes, exercise.codes, log["correct"].to_numpy(), log["time"].to_numpy())
-    return Dataset(students, curriculum, responses.sorted(), about)
+        responses = _responses(log, curriculum.exercises.index)
+        return Dataset(students, curriculum, _after_a_retest(responses, how, account), about)
 
 
 def read_responses(source: TableSource, student: str | None = None, how: ReadSettings = AUTOMATIC) -> pd.DataFrame:
@@ -129,6 +127,24 @@ def _log(table: Table, how: ReadSettings) -> pd.DataFrame:
     if "seconds" in table:
         passes["seconds"] = lambda: numbers(table, "seconds")
     return pd.DataFrame(dict(zip(passes, together(len(table), *passes.values()), strict=True)), copy=False)
+
+
+def _responses(log: pd.DataFrame, exercises: pd.Index) -> Responses:
+    student, exercise = log["student"].array, log["exercise"].array
+    if len(exercises) > len(exercise.categories):
+        exercise = exercise.set_categories(exercises)
+    return Responses(student.codes, exercise.codes, log["correct"].to_numpy(), log["time"].to_numpy()).sorted()
+
+
+def _after_a_retest(responses: Responses, how: ReadSettings, account: Account) -> Responses:
+    if not (retest := find_retest(responses)):
+        return responses
+    if how.retest == "all":
+        account.warnings.append(f"{retest}. Mastery will lie between the two: give --retest latest for the present.")
+        return responses
+    latest = latest_answers(responses)
+    account.note(f"{retest}. Earlier answers left out (see --retest)", len(responses) - len(latest))
+    return latest
 
 
 def _roster(tables: dict[str, Table], student: pd.Categorical, account: Account) -> pd.DataFrame:

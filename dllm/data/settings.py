@@ -36,6 +36,8 @@ class ReadSettings(Settings):
     """What an empty mark means. A gradebook's row with no mark at all is an absence either way."""
     credit: float | None = Field(None, gt=0, le=1)
     """Part marks count as right from this share of the exercise's maximum: by default half, and in ASSISTments all."""
+    retest: Literal["all", "latest"] = "all"
+    """Which answers count, where a test was set again and the class had clearly changed. `report` takes the latest."""
     dates: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024. By default the column must show it."""
     encoding: str | None = None

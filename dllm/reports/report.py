@@ -13,6 +13,7 @@ from dllm.analysis.exercises import WRONG_KEY, Review, review_exercises
 from dllm.analysis.standing import Standing
 from dllm.bank.mastery import DEFAULT_THRESHOLD
 from dllm.console import stderr
+from dllm.data.retests import find_retest
 from dllm.diagnosis.published.predictor import NoMasteryError
 from dllm.errors import DllmError
 from dllm.files import Location
@@ -74,13 +75,14 @@ def write_report(model: Model, out: Location, settings: ReportSettings = USUAL) 
             exports["exercises"] = exports["exercises"].iloc[natural_order(exports["exercises"]["exercise"])]
         pages["engineer"] = engineer_values(model, standing, comparison)
         files = tables.export(exports, folder, settings.formats)
-        pages["index"] = {"files": files, "answered_only": answered_only}
+        pages["index"] = {"files": files, "answered_only": answered_only, "whole": bool(settings.formats)}
         shared = {
             "card": model.card,
             "held": held,
             "covered": len(covered),
             "has_bank": bool(bank),
             "suspects": suspects,
+            "retest": find_retest(model.dataset.responses) if held else None,
         }
         for name, values in pages.items():
             page = render(f"{name}.html", page=name, pages=pages, **shared, **values)

@@ -256,6 +256,12 @@ def test_question_numbers_that_restart_in_each_quiz_are_never_merged_in_silence(
     assert (list(with_ids.topics), "read as the same" in with_ids.text) == (["1", "2"], True)
 
 
+def test_a_quiz_that_was_set_again_keeps_its_exercises(files, read):
+    by_name = quizzes(quiz=lambda _, number: {1: "Pre-test", 2: "Post-test"}[number])
+    by_topic = quizzes().replace("1,1,same", "1,1,other")
+    assert [list(read(files({"log.csv": text})).topics) for text in (by_name, by_topic)] == [["1", "2"]] * 2
+
+
 def test_a_column_of_each_students_own_sittings_is_no_quiz(files, read):
     result = read(files({"log.csv": quizzes(quiz=lambda student, number: f"{student}{number}")}))
     assert (list(result.topics), "'Quiz': not used" in result.text) == (["1", "2"], True)

@@ -35,13 +35,14 @@ def report(
     from dllm.model.folder import MANIFEST
     from dllm.reports.folder import REPORT
     from dllm.reports.report import ReportSettings, write_report
+    from dllm.settings import merge
 
     given = {"threshold": threshold, "students": students, "formats": formats, "keep_copies": keep_copies}
     chosen = ReportSettings.parse(options.gather_settings(None, None, **given))
     training = options.gather_settings(settings, assignments, recipe=recipe, seed=seed, read=read or None)
     REPORT.check(out)
     if not (in_registry(source) or exists(posixpath.join(source, MANIFEST))):
-        model = api.train(source, **training)
+        model = api.train(source, **merge({"read.retest": "latest"}, training))
     elif training:
         raise DllmError(f"{source} is a trained model, so options for reading data and for training don't apply.")
     else:
