@@ -23,6 +23,8 @@ from dllm.errors import DllmError
 # A spreadsheet would run such a cell, so it is written after an apostrophe, which reading takes off again.
 FORMULA = r"'*[=+\-@\t\r]"
 NEGATIVE_NUMBER = r"-\d+(\.\d+)?"
+EMPTY_LINES = rb"\n([\r\n]+)\Z"
+"""At the end of a file, they are no rows."""
 LONG_BYTES = 2**22
 SAMPLE_BYTES = 2**16
 
@@ -46,7 +48,9 @@ def read(path: Path, search: Search) -> list[Grid]:
     width = _usual_width(content, head, max(roles, default=0))
     last = min(width, len(header)) - 1  # An unclosed quotation mark would hide in that column.
     roles = dict(sorted((dict.fromkeys(range(last, width), "") | roles).items()))
-    text, quoted = pa.py_buffer(content).slice(head.end), content.find(b'"', head.end) >= 0
+    spare = re.search(EMPTY_LINES, content[-256:])
+    end = max(len(content) - len(spare[1] if spare else b""), head.end + 1)
+    text, quoted = pa.py_buffer(content)[head.end : end], content.find(b'"', head.end) >= 0
     body = Body(path, text, head.separator, quoted, len(head.rows), len(header), width, list(roles))
     is_long = len(text) > LONG_BYTES and any(roles.values()) and not search.in_parts
     streamed = read_in_blocks(body, list(roles.values())) if is_long else None
