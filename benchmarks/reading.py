@@ -47,7 +47,7 @@ def write_log(path: Path, shape: str, rows: int) -> None:
     quoting = "needed" if shape == "quoted" else "none"
     pa.csv.write_csv(pa.table(columns), path, pa.csv.WriteOptions(quoting_style=quoting, quoting_header=quoting))
     if shape == "gaps":
-        path.write_bytes(path.read_bytes().replace(b"\n", b"\n\n", 1) + b"\n\n")
+        path.write_bytes(path.read_bytes().replace(b"\ns0,", b"\n\ns0,") + b"\n\n")
     if shape == "trailing":
         path.write_bytes(path.read_bytes().replace(b"\n", b",\n").replace(b",\n", b"\n", 1))
 

@@ -39,6 +39,9 @@ def recoded(codes: np.ndarray, values: pd.Index) -> pd.Categorical:
     if not values.hasnans and (values[1:] > values[:-1]).all():
         return pd.Categorical.from_codes(codes, values, validate=False)
     cleaned, categories = pd.factorize(values, sort=True)
+    if (cleaned == np.arange(len(values)) - 1).all():  # Only the empty cell, which sorts first, has become missing.
+        lower = codes - 1
+        return pd.Categorical.from_codes(np.maximum(lower, -1, out=lower), categories, validate=False)
     return pd.Categorical.from_codes(
         np.append(cleaned, -1).astype(_kind(len(categories)))[codes], categories, validate=False
     )

@@ -86,12 +86,14 @@ def load_frame(source: Any, name: str) -> Table:
 
 
 def without_empty_rows(table: Table, what: str, account: Account) -> Table:
-    empty = np.ones(len(table), bool)
-    for _, cells in table.frame.items():
-        if empty.any():
-            empty &= blank(cells)
-    account.note(f"Empty rows left out of {what}", int(np.count_nonzero(empty)))
-    return table[~empty]
+    columns = [cells for _, cells in table.frame.items()]
+    empty = np.flatnonzero(blank(columns[0])) if columns else np.arange(len(table))
+    for cells in columns[1:] if len(empty) else ():
+        empty = empty[blank(cells.iloc[empty])]
+    account.note(f"Empty rows left out of {what}", len(empty))
+    kept = np.ones(len(table), bool)
+    kept[empty] = False
+    return table[kept]
 
 
 def _read(path: Path, search: Search) -> list[Grid]:

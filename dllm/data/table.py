@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from dllm.data.formats.cells import cell_text
 from dllm.data.layouts import Layout
 from dllm.data.settings import ROLES, ReadSettings
+from dllm.data.threads import together
 from dllm.errors import DllmError
 
 
@@ -58,8 +60,10 @@ class Table:
         if rows.all():
             return self
         # A frame would turn the mask into positions, which takes several times as long.
-        index = self.frame.index[rows]
-        columns = {name: pd.Series(own.array[rows], index, own.dtype, copy=False) for name, own in self.frame.items()}
+        arrays = (self.frame.index, *(cells.array for _, cells in self.frame.items()))
+        index, *kept = together(len(rows), *(partial(array.__getitem__, rows) for array in arrays))
+        kinds = self.frame.dtypes.items()
+        columns = {name: pd.Series(own, index, kind, copy=False) for own, (name, kind) in zip(kept, kinds, strict=True)}
         return replace(self, frame=pd.DataFrame(columns, index, copy=False))
 
     @property
