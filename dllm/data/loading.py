@@ -54,7 +54,8 @@ def load_files(name: str, files: Sequence[Path], search: Search, account: Accoun
     search = replace(search, in_parts=len(files) > 1)
     for file in files:
         for grid in _read(file, search):
-            part = Part(f"{file}, sheet {grid.sheet!r}" if grid.sheet else str(file), start, grid.above, grid.sheet)
+            source = f"{file}, sheet {grid.sheet!r}" if grid.sheet else str(file)
+            part = Part(source, start, grid.above, grid.sheet, grid.gaps)
             parts.append(part)
             if not bodies:
                 first = grid
@@ -90,7 +91,7 @@ def without_empty_rows(table: Table, what: str, account: Account) -> Table:
     empty = np.flatnonzero(blank(columns[0])) if columns else np.arange(len(table))
     for cells in columns[1:] if len(empty) else ():
         empty = empty[blank(cells.iloc[empty])]
-    account.note(f"Empty rows left out of {what}", len(empty))
+    account.note(f"Empty rows left out of {what}", len(empty) + sum(len(part.gaps) for part in table.parts))
     kept = np.ones(len(table), bool)
     kept[empty] = False
     return table[kept]

@@ -37,17 +37,30 @@ def as_strings(cells: Cells) -> pa.Array:
     return with_gaps.take(np.arange(0, len(edges), 2, dtype=np.int32))
 
 
+def without_empty_lines(lines: pa.Buffer) -> tuple[pa.Buffer, np.ndarray]:
+    """The other lines, and how many of those come before each empty one."""
+    text = np.frombuffer(lines, np.uint8)
+    ends = np.flatnonzero(text == ord("\n"))
+    lengths = np.diff(ends, prepend=-1)
+    empty = np.flatnonzero((lengths == 1) | ((lengths == 2) & (text[ends - 1] == ord("\r"))))
+    gone = np.append(ends[empty], ends[empty] - lengths[empty] + 1)
+    return pa.py_buffer(np.delete(text, gone)), empty - np.arange(len(empty))
+
+
 def split_lines(lines: pa.Buffer, separator: str, width: int, columns: list[int]) -> list[Spans] | None:
     """These columns of whole lines without quotation marks. None, unless each has `width` cells and all end alike.
 
     Raises ArrowInvalid if they aren't UTF-8.
     """
-    pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, len(lines)], np.int32)), lines).validate(full=True)
     text = np.concatenate([np.frombuffer(lines, np.uint8), SLACK])
     breaks = text == ord("\n")
-    ends = np.flatnonzero(breaks | (text == ord(separator)))
-    rows, last = np.count_nonzero(breaks), ends[width - 1 :: width]
-    if not breaks[len(lines) - 1] or len(ends) != rows * width or not breaks[last].all():
+    rows, is_end = np.count_nonzero(breaks), breaks | (text == ord(separator))
+    if not breaks[len(lines) - 1] or np.count_nonzero(is_end) != rows * width:
+        return None
+    pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, len(lines)], np.int32)), lines).validate(full=True)
+    ends = np.flatnonzero(is_end)
+    last = ends[width - 1 :: width]
+    if not breaks[last].all():
         return None
     returns = np.count_nonzero(text == ord("\r"))
     if returns and (returns != rows or (text[last - 1] != ord("\r")).any()):

@@ -1,7 +1,7 @@
 """A table that can say where each of its cells came from."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -25,11 +25,13 @@ class Part(NamedTuple):
     above: list[list[str]] | None = None
     """The rows above its header. None where the header is no row."""
     sheet: str | None = None
+    gaps: Sequence[int] = ()
+    """As in its grid."""
 
-    @property
-    def first_row(self) -> int:
-        """The number that a spreadsheet shows beside its first row."""
-        return 1 if self.above is None else len(self.above) + 2
+    def row_number(self, position: int) -> int:
+        """The number that a spreadsheet shows beside a row of the whole table."""
+        row = position - self.start
+        return row + bisect_right(self.gaps, row) + (1 if self.above is None else len(self.above) + 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,7 @@ class Table:
         position = self.frame.index[first]
         part = self.parts[bisect_right([part.start for part in self.parts], position) - 1]
         cell = cell_text(self.frame[column].iloc[first]).strip()
-        row, more = position - part.start + part.first_row, f". Other rows like it: {others:,}" * bool(others)
+        row, more = part.row_number(position), f". Other rows like it: {others:,}" * bool(others)
         raise bad_cell(part.name, row, self.headers.get(column, str(column)), cell, expected + more)
 
 

@@ -303,6 +303,18 @@ def test_a_row_of_the_wrong_length_is_named(files, any_length, after_rows, row, 
         read_dataset(files({"log.csv": "\n".join(text)}))
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("step", [1, 97])
+def test_empty_lines_are_counted_and_keep_the_rows_numbers(files, read, any_length, line_end, step):
+    lines = [line for number, row in enumerate(ROWS) for line in [""] * 2 * (number % step == 0) + [row]]
+    result = read(files({"log.csv": log_of(lines).replace("\n", line_end)}))
+    assert f"Empty rows left out of responses: {lines.count('')}." in result.text
+    assert result.rows == read(files({"log.csv": log_of(ROWS)})).rows
+    for row in (ROWS[0], ROWS[194], ROWS[195], ROWS[-1]):
+        with pytest.raises(DllmError, match=f"row {lines.index(row) + 2}, column 'correct'"):
+            read(files({"log.csv": log_of(lines).replace(row, row[:-1] + "oops").replace("\n", line_end)}))
+
+
 def test_a_long_file_that_stops_being_utf8_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "LONG_BYTES", 0)
     (path := tmp_path / "log.csv").write_bytes(b"student,exercise,correct\n" + b"Ann,e1,1\n" * 99 + b"Zo\xeb,e1,0\n")

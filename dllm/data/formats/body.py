@@ -1,6 +1,7 @@
 """The rows of a text file below its header, some of which may have too few cells or too many."""
 
 import csv
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ class Body:
     """Those to read."""
     short_rows: set[int] = field(default_factory=set)
     """Those met so far."""
+    gaps: list[int] = field(default_factory=list)
+    """For each empty line that was skipped so far, how many rows came before it."""
 
     def options(self, block_bytes: int, check_utf8: bool = True, **parsing: Any) -> tuple[Any, Any, Any]:
         """For Arrow. Only a single thread knows the number of a row."""
@@ -69,7 +72,7 @@ class Body:
                 raise self._too_long(row, self.width, f"…{self.separator}{table[name][row]}")
 
     def place(self, row: int) -> str:
-        return f"{self.path}, row {self.rows_above + row + 1}"
+        return f"{self.path}, row {self.rows_above + row + bisect_right(self.gaps, row) + 1}"
 
     def _cells(self, text: str, row: int) -> list[str]:
         try:

@@ -67,6 +67,8 @@ class Grid:
     sheet: str | None = None
     other_sheets: dict[str, list[str]] = field(default_factory=dict)
     """The header of each sheet that wasn't read."""
+    gaps: Sequence[int] = ()
+    """For each empty line that isn't among the rows, how many of them come before it."""
 
 
 def cell_text(value: Any) -> str:

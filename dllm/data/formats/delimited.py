@@ -59,7 +59,7 @@ def read(path: Path, search: Search) -> list[Grid]:
         raise DllmError(f"{body.place(len(table) - 1)}: {UNCLOSED}.")
     body.refuse_surplus(table)
     table = pa.table([_unguarded(table[name]) for name in names], names=names)
-    return [Grid(header, table, above, sorted(body.short_rows), encoding)]
+    return [Grid(header, table, above, sorted(body.short_rows), encoding, gaps=body.gaps)]
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -15,7 +16,7 @@ import pyarrow.csv
 from dllm.data.coding import Codebook
 from dllm.data.formats.body import Body
 from dllm.data.layouts import MEASURES, is_coded
-from dllm.data.spans import Cells, as_strings, split_lines
+from dllm.data.spans import Cells, as_strings, split_lines, without_empty_lines
 
 BLOCK_BYTES = 2**21
 LINE_END = re.compile(b"\n")
@@ -45,6 +46,8 @@ def read_in_blocks(body: Body, roles: list[str]) -> pa.Table | None:
         for added in waiting:
             added.result()
         return pa.table([column.result() for column in finished], names=list(map(str, body.columns)))
+    body.gaps.clear()
+    body.short_rows.clear()
     return None
 
 
@@ -56,11 +59,17 @@ def _parsed(body: Body) -> Iterator[Sequence[Cells]]:
 
 def _split(body: Body) -> Iterator[Sequence[Cells]]:
     """For text without quotation marks, in under half of Arrow's time. Arrow still takes any block that is unusual."""
+    split = partial(split_lines, separator=body.separator, width=body.width, columns=body.columns)
     start = rows = 0
     while start < len(body.text):
         line_end = LINE_END.search(body.text, start + BLOCK_BYTES)
         lines = body.text[start : (start := line_end.end() if line_end else len(body.text))]
-        if spans := len(lines) < 2 * BLOCK_BYTES and split_lines(lines, body.separator, body.width, body.columns):
+        spans = None
+        if len(lines) < 2 * BLOCK_BYTES and not (spans := split(lines)):
+            others, gaps = without_empty_lines(lines)
+            if spans := split(others) if len(others) else None:
+                body.gaps.extend((rows + gaps).tolist())
+        if spans:
             rows += len(spans[0].starts)
             yield spans
         else:
