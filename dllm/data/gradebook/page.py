@@ -114,7 +114,7 @@ def _shares(
 def _excused_beside_zeros(sheet: Sheet, rows: Rows, shares: np.ndarray, left_out: list[int]) -> np.ndarray:
     """The students who have no mark above 0, and a comment such as `Absent`. An `A` or `Ex` may be a grade."""
     beside = np.ix_(rows.students, np.array(left_out, int))
-    says_so = sheet.marks.excused[beside] & (np.strings.str_len(sheet.cells[beside].astype(str)) > 2)
+    says_so = sheet.marks.excused[beside] & (np.vectorize(len, otypes=[int])(sheet.cells[beside]) > 2)
     return says_so.any(axis=1) & ~(shares > 0).any(axis=1)
 
 
