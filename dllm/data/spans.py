@@ -38,13 +38,14 @@ def as_strings(cells: Cells) -> pa.Array:
 
 
 def without_empty_lines(lines: pa.Buffer) -> tuple[pa.Buffer, np.ndarray]:
-    """The other lines, and how many of those come before each empty one."""
+    """The other lines, and the byte among them at which each empty one stood."""
     text = np.frombuffer(lines, np.uint8)
-    ends = np.flatnonzero(text == ord("\n"))
-    lengths = np.diff(ends, prepend=-1)
-    empty = np.flatnonzero((lengths == 1) | ((lengths == 2) & (text[ends - 1] == ord("\r"))))
-    gone = np.append(ends[empty], ends[empty] - lengths[empty] + 1)
-    return pa.py_buffer(np.delete(text, gone)), empty - np.arange(len(empty))
+    odd = np.append(0, np.flatnonzero((text[:-1] == ord("\n")) & (text[1:] <= ord("\r"))) + 1)
+    returns = text[odd] == ord("\r")
+    empty = text.take(odd + returns, mode="clip") == ord("\n")
+    starts, lengths = odd[empty], 1 + returns[empty]
+    others = np.delete(text, np.append(starts, starts + lengths - 1))
+    return pa.py_buffer(others), starts - (lengths.cumsum() - lengths)
 
 
 def split_lines(lines: pa.Buffer, separator: str, width: int, columns: list[int]) -> list[Spans] | None:

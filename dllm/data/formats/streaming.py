@@ -68,7 +68,7 @@ def _split(body: Body) -> Iterator[Sequence[Cells]]:
         if len(lines) < 2 * BLOCK_BYTES and not (spans := split(lines)):
             others, gaps = without_empty_lines(lines)
             if spans := split(others) if len(others) else None:
-                body.gaps.extend((rows + gaps).tolist())
+                body.gaps.extend((rows + spans[0].starts.searchsorted(gaps)).tolist())
         if spans:
             rows += len(spans[0].starts)
             yield spans
