@@ -18,8 +18,7 @@ STUDENTS_AT_ONCE = 128
 
 
 def first_attempts(responses: Responses) -> Responses:
-    pair = responses.student * (responses.exercise.max(initial=0) + 1) + responses.exercise
-    return responses[np.unique(pair, return_index=True)[1]].without_order()
+    return responses[responses.first_rows()].without_order()
 
 
 @dataclass(frozen=True)

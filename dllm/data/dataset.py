@@ -69,6 +69,10 @@ class Responses:
     def without_order(self) -> Self:
         return replace(self, time=np.full(len(self), np.nan)).sorted()
 
+    def first_rows(self) -> np.ndarray:
+        """For each pair of student and exercise, in their order, the first row that has it."""
+        return np.unique(self.student * (self.exercise.max(initial=0) + 1) + self.exercise, return_index=True)[1]
+
     def places(self) -> np.ndarray:
         """For each response, how many of its student's rows come before it."""
         return np.arange(len(self)) - np.searchsorted(self.student, self.student)

@@ -29,7 +29,7 @@ def find_retest(responses: Responses) -> Retest | None:
     rows = responses[:FIRST_ROWS]
     if not rows.ordered:
         return None
-    first, last = _first_and_last(rows)
+    first, last = rows.first_rows(), _last_rows(rows)
     ages = rows.ages()
     again = ages[first] - ages[last] >= FEWEST_BETWEEN
     before, after = rows.correct[first[again]], rows.correct[last[again]]
@@ -41,11 +41,8 @@ def find_retest(responses: Responses) -> Retest | None:
 
 def latest_answers(responses: Responses) -> Responses:
     """Each student's last answer to each exercise."""
-    return responses[np.sort(_first_and_last(responses)[1])]
+    return responses[np.sort(_last_rows(responses))]
 
 
-def _first_and_last(responses: Responses) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair of student and exercise, those rows."""
-    pair = responses.student * (responses.exercise.max() + 1) + responses.exercise
-    first, from_the_end = (np.unique(pairs, return_index=True)[1] for pairs in (pair, pair[::-1]))
-    return first, len(pair) - 1 - from_the_end
+def _last_rows(responses: Responses) -> np.ndarray:
+    return len(responses) - 1 - responses[::-1].first_rows()

@@ -55,7 +55,7 @@ def _is_identified(sheet: Sheet, row: int, students: np.ndarray) -> bool:
     """By more than a name: an id, a class, or the next number in the list."""
     numbers = sheet.marks.points[:, sheet.asides]
     counted = (numbers[row] == numbers[students[-1]] + 1) | (numbers[row] == numbers[students[0]] - 1)
-    return bool(sheet.filled[row, list(sheet.who.values())].sum() > 1 or (counted & (numbers[row] > 0)).any())
+    return bool(sheet.identity[row].sum() > 1 or (counted & (numbers[row] > 0)).any())
 
 
 def _is_label_by_place(sheet: Sheet, row: int, students: np.ndarray) -> bool:

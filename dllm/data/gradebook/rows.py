@@ -34,7 +34,7 @@ class Rows:
 
     def strays(self) -> np.ndarray:
         """Students at either end of the list who lack the id or class that the rest have. They may be labels."""
-        about = self._sheet.filled[np.ix_(self.students, np.array(list(self._sheet.who.values()), int))]
+        about = self._sheet.identity[self.students]
         whole = about[:, about.mean(axis=0) > 0.75].all(axis=1)
         return self.students[(whole.cumsum() == 0) | (whole[::-1].cumsum()[::-1] == 0)]
 
@@ -60,7 +60,7 @@ class Rows:
         below = students[students > start]
         if sheet.kinds[start] != "summary" or start in students or len(below) > min(LAST_ROWS, len(students) / 3):
             return below[:0]
-        return below[sheet.filled[np.ix_(below, np.array(list(sheet.who.values()), int))].sum(axis=1) < 2]
+        return below[sheet.identity[below].sum(axis=1) < 2]
 
     def _repeated_headings(self, rows: np.ndarray) -> list[int]:
         """A sheet of several classes has them. But in the list of students, Max may be one with full marks."""

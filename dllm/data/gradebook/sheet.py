@@ -41,6 +41,8 @@ class Sheet:
             self.who["name"] = column
         self.naming = [self.who[role] for role in NAMING if role in self.who]
         self.named = self.filled[:, self.naming].any(axis=1)
+        self.identity = self.filled[:, list(self.who.values())]
+        """For each row, which of the columns in `who` it fills."""
         self.title_row = self._title_row()
         """The row that names the exercises."""
 
