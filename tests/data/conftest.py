@@ -1,4 +1,8 @@
+import csv
+import io
+
 import pytest
+import xlsxwriter
 
 from dllm.data.checks import check_dataset
 from dllm.data.settings import ReadSettings
@@ -38,3 +42,23 @@ def files(tmp_path):
         return tmp_path / name if len(contents) == 1 else tmp_path
 
     return write
+
+
+@pytest.fixture
+def workbook():
+    def write(path, **sheets):
+        with xlsxwriter.Workbook(path, {"strings_to_numbers": True}) as book:
+            for name, text in sheets.items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(csv.reader(io.StringIO(text))):
+                    sheet.write_row(number, 0, row)
+        return path
+
+    return write
+
+
+@pytest.fixture(params=["csv", pytest.param("xlsx", marks=pytest.mark.full)])
+def saved(request, files, workbook, tmp_path):
+    if request.param == "csv":
+        return lambda text: files({"marks.csv": text})
+    return lambda text: workbook(tmp_path / "marks.xlsx", Marks=text)
